@@ -1,0 +1,3 @@
+"""Explained anomaly reports for turbofan fleets."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,10 @@
+"""Names for the array types that the stages exchange."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Dates = NDArray[np.datetime64]

@@ -1,0 +1,113 @@
+"""What assessing an engine concludes."""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+
+from reportgen.detector.results import Unscored
+
+
+class Status(StrEnum):
+    """An engine has the first of these that applies, and they rank in this order."""
+
+    ALERT = "alert"
+    CHECK_DATA = "check_data"
+    NOT_ASSESSED = "not_assessed"
+    WATCH = "watch"
+    NORMAL = "normal"
+
+
+class Trend(StrEnum):
+    RISING = "rising"
+    STEADY = "steady"
+    FALLING = "falling"
+
+
+class WearPattern(StrEnum):
+    """An inference from the signs of the deviations, never a diagnosis."""
+
+    HPC = "hpc"
+    FAN = "fan"
+
+
+class FindingKind(StrEnum):
+    STEP = "step"
+    SPIKE = "spike"
+    DRIFT = "drift"
+    STUCK = "stuck"
+    GAPS = "gaps"
+
+
+class ChangeKind(StrEnum):
+    NEW = "new"  # needs attention, and was normal or absent
+    WORSE = "worse"
+    CLEARED = "cleared"
+    MISSING = "missing"  # was in the previous run and is not in this one
+
+
+@dataclass(frozen=True)
+class Episode:
+    level: Status  # ALERT or WATCH
+    first_cycle: int  # of the run of high scores that opened it
+    raised_cycle: int  # from which the engine had this status
+    last_cycle: int
+    is_open: bool
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A sign that the data, rather than the engine, is at fault."""
+
+    kind: FindingKind
+    feature: str | None  # None when whole rows are missing
+    first_cycle: int
+    last_cycle: int
+    size: float | None  # in the sensor's unit; for a stuck sensor, the value it shows
+    is_current: bool  # it bears on the present status
+
+
+@dataclass(frozen=True)
+class Deviation:
+    """A sensor's mean distance from healthy over one window, applied at the window's last operating condition."""
+
+    feature: str
+    healthy: float
+    difference: float  # in the sensor's unit
+    in_noise: float  # the difference in standard deviations of healthy readings
+
+
+@dataclass(frozen=True)
+class Assessment:
+    engine: str
+    status: Status
+    last_cycle: int
+    last_date: date | None
+    latest_score: float | None  # None when the last cycle could not be scored
+    unscored: Unscored  # why it could not
+    flagged_cycles: int
+    episodes: tuple[Episode, ...]
+    onset_cycle: int | None  # the first cycle of the open episode at the engine's level
+    onset_date: date | None
+    trend: Trend | None
+    pattern: WearPattern | None
+    findings: tuple[Finding, ...]
+    suspect_feature: str | None
+    deviations: tuple[Deviation, ...]  # at the last scored window, largest first
+    flagged_deviations: tuple[Deviation, ...]  # at the last flagged window, largest first
+
+
+@dataclass(frozen=True)
+class Change:
+    engine: str
+    kind: ChangeKind
+    before: Status | None
+    after: Status | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How the alerts served one engine whose remaining life is known."""
+
+    engine: str
+    warning_cycles: int | None  # from the raising of the open alert to failure
+    false_alerts: int

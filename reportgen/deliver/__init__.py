@@ -1,0 +1,1 @@
+"""Packs, signs, checks and mails finished files."""

@@ -1,0 +1,1 @@
+"""Scaling, the network, training, importing, the bundle, scorers and metrics."""

@@ -1,0 +1,54 @@
+"""The model card: facts about a detector, as codes and numbers so that any language can word them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from reportgen.detector.results import Detection
+
+
+class ThresholdRule(StrEnum):
+    RECALL = "recall"  # the target is a recall on engines that the network did not see
+    FALSE_ALARM_RATE = "false_alarm_rate"  # the target is a rate on healthy engines that the network did not see
+    MEAN_PLUS_SD = "mean_plus_sd"  # the target is the multiplier
+    GIVEN = "given"
+
+
+class CaveatKind(StrEnum):
+    CONSTANT_OUTPUT = "constant_output"  # share: the output's variance over the input's
+    ROUNDING_STEP = "rounding_step"  # share: the alarms whose largest error is this feature's rounding step
+    REFITTED_SCALER = "refitted_scaler"  # the scaling only approximates a lost scaler
+
+
+@dataclass(frozen=True)
+class Caveat:
+    kind: CaveatKind
+    feature: str | None = None
+    share: float | None = None
+
+
+@dataclass(frozen=True)
+class SettingRange:
+    setting: str
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    recipe: Literal["default", "classic", "imported"]
+    architecture: str  # "LSTM 16 → repeat → LSTM 16 → dense"
+    parameters: int
+    seed: int | None
+    sources: dict[str, str]  # training file name → SHA-256
+    simulated: bool
+    histories: Literal["failed", "healthy", "unknown"]
+    fitted_engines: tuple[str, ...]  # the network learnt from these; empty for an imported model
+    held_out_engines: tuple[str, ...]  # the rest of the training data
+    fingerprints: dict[str, str]  # training engine → fingerprint of its content
+    domain: tuple[tuple[SettingRange, ...], ...]  # one entry for each operating condition
+    threshold_rule: ThresholdRule
+    threshold_target: float | None
+    detection: Detection | None  # on the held-out engines
+    no_network: Detection | None  # the same engines, scaling and threshold rule, scored by mean square alone
+    caveats: tuple[Caveat, ...]

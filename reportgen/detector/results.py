@@ -1,0 +1,63 @@
+"""What scoring and evaluating hand to the later stages."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from reportgen.arrays import Bools, Floats, Ints, Singles
+from reportgen.fleet.history import History
+
+
+class Unscored(IntEnum):
+    """Why the window that ends at a cycle has no score."""
+
+    SCORED = 0
+    TOO_FEW_CYCLES = 1  # since the history's start or a shop visit
+    MISSING_DATA = 2
+    OUTSIDE_DOMAIN = 3
+    DOES_NOT_FIT = 4  # this engine's readings cannot be what the detector expects, as with other units
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredEngine:
+    """One row for each row of the history, one column for each of the detector's features."""
+
+    history: History
+    features: tuple[str, ...]
+    window: int
+    readings: Floats  # (n, F) in physical units
+    healthy: Floats  # (n, F) the healthy value at that cycle's operating condition; NaN outside the domain
+    noise: Floats  # (n, F) standard deviation of healthy readings about `healthy`, always above zero
+    inputs: Singles  # (n, F) in model space; NaN where unusable
+    scores: Floats  # (n,) of the window that ends at the row; NaN where not scored
+    flagged: Bools  # (n,)
+    unscored: Ints  # (n,) values of Unscored
+    own_baseline: bool  # False when the engine is judged against the fleet's baseline alone
+    starts_mid_life: bool  # the history has no early cycles of its own
+
+    def window_at(self, row: int) -> Singles:
+        return self.inputs[row - self.window + 1 : row + 1]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval from resampling engines."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Detection:
+    """Flags against the truth: a window is faulty in the last tenth of its engine's life. Undefined rates are None."""
+
+    engines: int
+    true_alarms: int
+    false_alarms: int
+    missed: int
+    true_normal: int
+    recall: Estimate | None
+    precision: Estimate | None
+    f1: Estimate | None
+    false_alarm_rate: Estimate | None
+    average_precision: Estimate | None

@@ -1,0 +1,1 @@
+"""SHAP, LIME and Integrated Gradients, and the checks on them."""

@@ -1,0 +1,1 @@
+"""Sensor histories: reading, validating, the catalogue and the simulator."""

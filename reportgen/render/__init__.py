@@ -1,0 +1,1 @@
+"""Figures, view models, HTML and PDF."""

@@ -1,0 +1,89 @@
+"""Everything that the documents are made from."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
+
+from reportgen.arrays import Bools, Floats, Ints
+from reportgen.assess.results import Assessment, Change, Outcome
+from reportgen.detector.card import ModelCard
+from reportgen.detector.results import Detection, ScoredEngine
+from reportgen.explainers.results import Attribution, CycleExplanation, FleetSummary
+from reportgen.fleet.history import Catalogue, ColumnReading, Gap
+
+
+@dataclass(frozen=True)
+class Look:
+    """The user's own look. It holds content, not paths, because workers may share no disk with the driver."""
+
+    organisation: str | None = None
+    title: str | None = None
+    fleet_name: str | None = None
+    paper: Literal["a4", "letter"] = "a4"
+    logo: tuple[str, bytes] | None = None  # media type and content
+    templates: tuple[tuple[str, bytes], ...] = ()  # the user's template folder: relative name and content
+
+
+@dataclass(frozen=True)
+class Context:
+    """What all documents of one run have in common."""
+
+    run_id: str
+    created: datetime
+    languages: tuple[str, ...]  # the first gets the plain file names, the others `report.es.pdf` and so on
+    formats: tuple[str, ...]  # "html", "pdf"
+    look: Look
+    catalogue: Catalogue
+    sources: dict[str, str]  # input file name → SHA-256
+    simulated: bool
+    nasa_subset: str | None
+    versions: dict[str, str]  # reportgen and its libraries
+    detector_id: str
+    card: ModelCard
+    features: tuple[str, ...]
+    window: int
+    threshold: float
+    watch_threshold: float
+    previous_run_id: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class EngineCase:
+    folder: str
+    scored: ScoredEngine
+    assessment: Assessment
+    change: Change | None
+    explanations: tuple[CycleExplanation, ...]  # every flagged cycle, in order
+    # Integrated Gradients of the engine's lowest-scoring unflagged window and its cycle, or of a reference window
+    # and None. Absent when nothing is flagged.
+    healthy_ig: tuple[int | None, Attribution] | None
+    attachments: dict[str, bytes]  # the engine's rows of the result files, by file name
+
+
+@dataclass(frozen=True, eq=False)
+class EngineSummary:
+    """One engine as the fleet report needs it."""
+
+    folder: str
+    assessment: Assessment
+    cycles: Ints
+    scores: Floats  # NaN where not scored
+    flagged: Bools
+    unscored: Ints
+    gaps: tuple[Gap, ...]
+    starts_mid_life: bool
+    leading_features: tuple[str, ...]  # by SHAP at the last flagged cycle, at most three
+    failed_checks: dict[str, int]  # check → explained cycles that failed it
+    outcome: Outcome | None
+    report_failed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class FleetCase:
+    engines: tuple[EngineSummary, ...]  # ranked, most urgent first
+    changes: tuple[Change, ...]
+    data_as_of: date | None
+    columns: tuple[ColumnReading, ...]
+    summary: FleetSummary | None  # None when no window could be scored
+    detection: Detection | None
+    attachments: dict[str, bytes]

@@ -1,0 +1,1 @@
+"""The run record and result files, written atomically."""
