@@ -1,5 +1,6 @@
 """A fleet's sensor histories, as every later stage sees them."""
 
+import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -78,3 +79,10 @@ class Fleet:
     columns: tuple[ColumnReading, ...] = ()
     simulated: bool = False  # made by this package's simulator
     nasa_subset: str | None = None  # read from NASA's folder or zip, which documents must credit
+
+
+def natural_order(engine: str) -> tuple[list[str | tuple[int, str]], str]:
+    """A sort key that puts engine 2 before engine 10, and "N9" before "N10"."""
+    parts = re.split(r"([0-9]+)", engine.casefold())
+    numbers = [part.lstrip("0") for part in parts]
+    return [(len(numbers[i]), numbers[i]) if i % 2 else part for i, part in enumerate(parts)], engine
