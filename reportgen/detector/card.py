@@ -18,6 +18,8 @@ class CaveatKind(StrEnum):
     CONSTANT_OUTPUT = "constant_output"  # share: the output's variance over the input's
     ROUNDING_STEP = "rounding_step"  # share: the alarms whose largest error is this feature's rounding step
     REFITTED_SCALER = "refitted_scaler"  # the scaling only approximates a lost scaler
+    MAY_HAVE_SEEN_ENGINES = "may_have_seen_engines"  # an imported model may have learnt from the engines of its figures
+    SCALED_UNITS = "scaled_units"  # the data came scaled, with no scaler, so readings are not in physical units
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,12 @@ class ModelCard:
     simulated: bool
     histories: Literal["failed", "healthy", "unknown"]
     fitted_engines: tuple[str, ...]  # the network learnt from these; empty for an imported model
-    held_out_engines: tuple[str, ...]  # the rest of the training data
+    held_out_engines: tuple[str, ...]  # the rest of the training data; empty for an imported model
     fingerprints: dict[str, str]  # training engine → fingerprint of its content
     domain: tuple[tuple[SettingRange, ...], ...]  # one entry for each operating condition
     threshold_rule: ThresholdRule
     threshold_target: float | None
-    detection: Detection | None  # on the held-out engines
+    detection: Detection | None  # on the held-out engines; for an imported model, on all the training data
     no_network: Detection | None  # the same engines, scaling and threshold rule, scored by mean square alone
     caveats: tuple[Caveat, ...]
+    fingerprint_features: tuple[str, ...] = ()  # the columns that the fingerprints cover
