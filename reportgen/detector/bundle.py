@@ -1,0 +1,193 @@
+"""A detector and its folder: `detector.json`, `model.keras` and `reference.npy`. It opens without TensorFlow."""
+
+import hashlib
+import io
+import zipfile
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+
+from reportgen.arrays import Singles
+from reportgen.detector.card import ModelCard
+from reportgen.detector.healthy import HealthyModel
+from reportgen.detector.keras_file import read_config, read_layers
+from reportgen.detector.known_layers import require_known_layers
+from reportgen.detector.network import read_network
+from reportgen.detector.scaling import Scaling
+from reportgen.detector.scorer import Differentiable, Scorer
+from reportgen.errors import InputError
+from reportgen.store.files import write_atomically
+
+if TYPE_CHECKING:
+    from reportgen.detector.keras_scorer import KerasScorer
+
+FORMAT_VERSION = 1
+DESCRIPTION, MODEL, REFERENCE = "detector.json", "model.keras", "reference.npy"
+PARITY_TOLERANCE = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    features: tuple[str, ...]
+    window: int
+    healthy: HealthyModel
+    scaling: Scaling
+    threshold: float
+    watch_threshold: float
+    reference: Singles
+    card: ModelCard
+    model_file: bytes
+    # The compiled scorer's largest difference from Keras on the reference windows; None when TensorFlow scores.
+    parity: float | None = None
+
+    @cached_property
+    def id(self) -> str:
+        """From the content: `detector.json` holds the hashes of the other two files."""
+        return hashlib.sha256(detector_files(self)[DESCRIPTION]).hexdigest()[:16]
+
+    @property
+    def scorer(self) -> Scorer:
+        compiled = None if self.parity is None else _compiled_scorer(self.model_file)
+        return compiled or _keras_scorer(self.model_file)
+
+    @property
+    def differentiable(self) -> Differentiable:
+        return _keras_scorer(self.model_file)
+
+
+@dataclass(frozen=True)
+class _Description:
+    format_version: int
+    features: tuple[str, ...]
+    window: int
+    threshold: float
+    watch_threshold: float
+    parity: float | None
+    files: dict[str, str]
+    card: ModelCard
+    scaling: Scaling
+    healthy: HealthyModel
+
+
+@lru_cache(maxsize=4)
+def _compiled_scorer(model_file: bytes) -> Scorer | None:
+    from reportgen.detector.compiled import CompiledScorer
+
+    layers = read_layers(model_file)
+    network = read_network(layers)
+    return None if network is None else CompiledScorer(network, *layers[0].config["batch_shape"][1:])
+
+
+@lru_cache(maxsize=4)
+def _keras_scorer(model_file: bytes) -> "KerasScorer":
+    from reportgen.detector.keras_scorer import KerasScorer, model_from_bytes
+
+    return KerasScorer(model_from_bytes(model_file))
+
+
+def scorer_for(model: Any) -> Scorer:
+    from reportgen.detector.keras_scorer import model_to_bytes
+
+    model_file = model_to_bytes(model)
+    return _compiled_scorer(model_file) or _keras_scorer(model_file)
+
+
+def make_detector(
+    model: Any,
+    *,
+    features: tuple[str, ...],
+    healthy: HealthyModel,
+    scaling: Scaling,
+    threshold: float,
+    watch_threshold: float,
+    reference: Singles,
+    card: ModelCard,
+) -> Detector:
+    """Bundle a Keras model. The compiled scorer is used only if it agrees with Keras on the reference windows."""
+    from reportgen.detector.keras_scorer import model_to_bytes
+
+    reference = np.ascontiguousarray(reference, np.float32)
+    thresholds = float(threshold), float(watch_threshold)
+    model_file = model_to_bytes(model)
+    detector = Detector(features, reference.shape[1], healthy, scaling, *thresholds, reference, card, model_file)
+    compiled = _compiled_scorer(model_file)
+    if compiled is None:
+        return detector
+    expected = np.square(reference - np.asarray(model(reference, training=False))).mean(axis=(1, 2), dtype=np.float64)
+    # Scores near zero are mostly float32 rounding in Keras too, so they are judged on the scale of the mean score.
+    parity = float(np.max(np.abs(compiled.scores(reference) - expected) / np.maximum(expected, expected.mean())))
+    return replace(detector, parity=parity) if parity <= PARITY_TOLERANCE else detector
+
+
+def detector_files(detector: Detector) -> dict[str, bytes]:
+    reference = io.BytesIO()
+    np.save(reference, detector.reference)
+    files = {MODEL: detector.model_file, REFERENCE: reference.getvalue()}
+    description = _Description(
+        FORMAT_VERSION,
+        detector.features,
+        detector.window,
+        detector.threshold,
+        detector.watch_threshold,
+        detector.parity,
+        _hashes(files),
+        detector.card,
+        detector.scaling,
+        detector.healthy,
+    )
+    encoded = msgspec.json.encode(description, enc_hook=lambda value: value.tolist())
+    return {**files, DESCRIPTION: msgspec.json.format(encoded, indent=1) + b"\n"}
+
+
+def save_detector(detector: Detector, folder: Path) -> None:
+    """Write the description last, so that a folder without it is known to be unfinished."""
+    for name, content in detector_files(detector).items():
+        write_atomically(folder / name, content)
+
+
+def open_detector(folder: Path) -> Detector:
+    if not (folder / DESCRIPTION).is_file():
+        hint = " Make one from a Keras file with `reportgen import-model`." if folder.is_file() else ""
+        raise InputError(f"{folder} is not a detector: it is not a folder that holds {DESCRIPTION}.{hint}")
+    try:
+        return _read_detector(folder)
+    except (ValueError, KeyError, TypeError, EOFError, FileNotFoundError, zipfile.BadZipFile) as error:
+        raise InputError(f"The detector in {folder} is damaged: {error}.") from None
+
+
+def _read_detector(folder: Path) -> Detector:
+    fields = msgspec.json.decode((folder / DESCRIPTION).read_bytes(), type=dict[str, Any])
+    if fields.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"The detector in {folder} has format version {fields.get('format_version')}; "
+            f"this release reads {FORMAT_VERSION}."
+        )
+    described = msgspec.convert(fields, _Description, dec_hook=lambda _, value: np.array(value, np.float64))
+    files = {name: (folder / name).read_bytes() for name in (MODEL, REFERENCE)}
+    require_known_layers(read_config(files[MODEL]))
+    for name, digest in _hashes(files).items():
+        if digest != described.files[name]:
+            raise ValueError(f"{name} is not the file it was made with")
+    reference = np.load(io.BytesIO(files[REFERENCE]), allow_pickle=False)
+    if reference.shape[1:] != (described.window, len(described.features)):
+        raise ValueError(f"{REFERENCE} does not match its window and features")
+    return Detector(
+        described.features,
+        described.window,
+        described.healthy,
+        described.scaling,
+        described.threshold,
+        described.watch_threshold,
+        reference,
+        described.card,
+        files[MODEL],
+        described.parity,
+    )
+
+
+def _hashes(files: dict[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}

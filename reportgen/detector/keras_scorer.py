@@ -1,0 +1,82 @@
+"""Scores and gradients through TensorFlow, and Keras models to and from bytes."""
+
+import io
+import json
+import tempfile
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Floats, Singles
+from reportgen.detector.keras_file import CONFIG, METADATA, WEIGHTS
+from reportgen.detector.tensorflow_setup import keras, tf
+
+# Every call has one shape, so XLA compiles once and a window's result does not depend on how many come with it.
+_OUTPUT_BATCH = 512
+_GRADIENT_BATCH = 100
+
+
+class KerasScorer:
+    def __init__(self, model: Any) -> None:
+        def gradient(windows: Any) -> Any:
+            with tf.GradientTape() as tape:
+                tape.watch(windows)
+                scores = tf.reduce_mean(tf.square(windows - model(windows, training=False)), axis=(1, 2))
+            return tape.gradient(scores, windows)
+
+        self._output = tf.function(lambda windows: model(windows, training=False), jit_compile=True, autograph=False)
+        self._gradient = tf.function(gradient, jit_compile=True, autograph=False)
+
+    def reconstruct(self, windows: Singles) -> Singles:
+        return _in_batches(self._output, windows, _OUTPUT_BATCH)
+
+    def scores(self, windows: Singles) -> Floats:
+        return np.asarray(np.square(windows - self.reconstruct(windows)).mean(axis=(1, 2), dtype=np.float64))
+
+    def gradients(self, windows: Singles) -> Singles:
+        return _in_batches(self._gradient, windows, _GRADIENT_BATCH)
+
+
+def _in_batches(function: Callable[[Singles], Any], windows: Singles, size: int) -> Singles:
+    results = np.empty(windows.shape, np.float32)
+    for first in range(0, len(windows), size):
+        part = windows[first : first + size]
+        batch = np.zeros((size, *windows.shape[1:]), np.float32)
+        batch[: len(part)] = part
+        results[first : first + size] = function(batch).numpy()[: len(part)]
+    return results
+
+
+def model_from_bytes(model_file: bytes) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.keras")
+        path.write_bytes(model_file)
+        return keras.saving.load_model(path, compile=False)
+
+
+def model_to_bytes(model: Any) -> bytes:
+    """The `.keras` file without optimiser state, dates or memory addresses, so that equal models give equal bytes."""
+    bare = type(model).from_config(model.get_config())
+    bare.set_weights(model.get_weights())
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.keras")
+        bare.save(path)
+        with zipfile.ZipFile(path) as saved:
+            config = json.loads(saved.read(CONFIG), object_hook=_without_address)
+            members = {
+                METADATA: json.dumps({"keras_version": keras.__version__}).encode(),
+                CONFIG: json.dumps(config).encode(),
+                WEIGHTS: saved.read(WEIGHTS),
+            }
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return buffer.getvalue()
+
+
+def _without_address(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if key != "shared_object_id"}

@@ -1,0 +1,37 @@
+"""CSV files in which users' text stays text, also in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+# An apostrophe goes before whatever a spreadsheet would run, and before an apostrophe so that it can be undone.
+_NEEDS_GUARD = re.compile(r"[=+\-@\t\r\n']|\s+[=+\-@]")
+_TEXT_COLUMNS = ("engine", "feature", "leading_feature", "suspect_feature", "clearing_features", "folder")
+
+
+def guard(text: str) -> str:
+    return f"'{text}" if _NEEDS_GUARD.match(text) else text
+
+
+def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
+    """Rows without a header, so that parts made apart can be joined. Text must have been through `guard`."""
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(rows)
+    return buffer.getvalue().encode()
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(
+        path,
+        dtype=dict.fromkeys(_TEXT_COLUMNS, str),
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    )
+    for column in table.columns.intersection(list(_TEXT_COLUMNS)):
+        table[column] = table[column].str.removeprefix("'")
+    return table

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reportgen.detector.bundle import scorer_for
+from reportgen.detector.compiled import CompiledScorer
+from reportgen.detector.keras_scorer import KerasScorer, model_from_bytes, model_to_bytes
+from reportgen.detector.tensorflow_setup import keras
+
+layers = keras.layers
+STEPS, FEATURES = 6, 5
+WINDOWS = np.random.default_rng(0).normal(size=(70, STEPS, FEATURES)).astype(np.float32)
+
+
+def autoencoder(cell, **options):
+    return [
+        cell(7, return_sequences=True, **options),
+        layers.Dropout(0.5),
+        cell(3, **options),
+        layers.Dense(6, activation="relu"),
+        layers.RepeatVector(STEPS),
+        cell(9, return_sequences=True, **options),
+        layers.TimeDistributed(layers.Dense(FEATURES)),
+    ]
+
+
+def randomised(model):
+    rng = np.random.default_rng(1)
+    model.set_weights([rng.normal(scale=0.4, size=weight.shape) for weight in model.get_weights()])
+    return model
+
+
+def sequential(chain):
+    return randomised(keras.Sequential([keras.Input((STEPS, FEATURES)), *chain], name="chain"))
+
+
+def with_skip(merge):
+    window = output = keras.Input((STEPS, FEATURES))
+    for layer in autoencoder(layers.LSTM):
+        output = layer(output)
+    return randomised(keras.Model(window, merge(window, output)))
+
+
+def keras_scores(model, windows):
+    return np.square(windows - np.asarray(model(windows))).mean(axis=(1, 2), dtype=np.float64)
+
+
+COMPILED = {
+    "lstm": lambda: sequential(autoencoder(layers.LSTM)),
+    "gru": lambda: sequential(autoencoder(layers.GRU)),
+    "relu lstm": lambda: sequential(autoencoder(layers.LSTM, activation="relu")),
+    "gru without bias": lambda: sequential(autoencoder(layers.GRU, use_bias=False)),
+    "dense only": lambda: sequential([layers.Dense(3, "tanh"), layers.Dense(FEATURES, "sigmoid")]),
+    "repeat last": lambda: sequential([layers.GRU(FEATURES), layers.RepeatVector(STEPS)]),
+    "input minus net": lambda: with_skip(lambda x, y: layers.Subtract()([x, y])),
+    "net minus input": lambda: with_skip(lambda x, y: layers.Subtract()([y, x])),
+    "net plus input": lambda: with_skip(lambda x, y: layers.Add()([y, x])),
+}
+OTHERS = {
+    "backwards": lambda: sequential([layers.LSTM(FEATURES, return_sequences=True, go_backwards=True)]),
+    "reset before": lambda: sequential([layers.GRU(FEATURES, return_sequences=True, reset_after=False)]),
+    "convolution": lambda: sequential([layers.Conv1D(FEATURES, 3, padding="same")]),
+    "product": lambda: with_skip(lambda x, y: layers.Multiply()([x, y])),
+}
+
+
+@pytest.mark.parametrize("name", [*COMPILED, *OTHERS])
+def test_scores_and_outputs_equal_keras(name):
+    model = (COMPILED | OTHERS)[name]()
+    scorer = scorer_for(model)
+    assert isinstance(scorer, CompiledScorer if name in COMPILED else KerasScorer)
+    np.testing.assert_allclose(scorer.scores(WINDOWS), keras_scores(model, WINDOWS), rtol=1e-5)
+    np.testing.assert_allclose(scorer.reconstruct(WINDOWS), model(WINDOWS), rtol=1e-4, atol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return COMPILED["input minus net"]()
+
+
+@pytest.fixture(scope="module")
+def scorer(model):
+    return scorer_for(model)
+
+
+@given(rows=st.lists(st.integers(0, len(WINDOWS) - 1), max_size=80))
+def test_a_score_does_not_depend_on_its_batch(scorer, rows):
+    np.testing.assert_array_equal(scorer.scores(WINDOWS[rows]), scorer.scores(WINDOWS)[rows])
+
+
+def test_threads_change_no_score(scorer):
+    many = np.tile(WINDOWS, (300, 1, 1))
+    np.testing.assert_array_equal(scorer.scores(many), np.tile(scorer.scores(WINDOWS), 300))
+
+
+def test_a_missing_value_spoils_only_its_window(scorer):
+    spoilt = WINDOWS.copy()
+    spoilt[3, 2, 1] = np.nan
+    assert np.flatnonzero(np.isnan(scorer.scores(spoilt))).tolist() == [3]
+
+
+def test_windows_of_another_shape_are_refused(scorer):
+    with pytest.raises(ValueError, match="shape"):
+        scorer.scores(WINDOWS[:, 1:])
+
+
+def test_gradients_match_finite_differences(model, scorer):
+    direction = np.random.default_rng(2).normal(size=WINDOWS.shape).astype(np.float32)
+    slope = (scorer.scores(WINDOWS + 0.01 * direction) - scorer.scores(WINDOWS - 0.01 * direction)) / 0.02
+    np.testing.assert_allclose((KerasScorer(model).gradients(WINDOWS) * direction).sum(axis=(1, 2)), slope, atol=2e-4)
+
+
+def test_saving_a_model_again_gives_the_same_bytes(model):
+    saved = model_to_bytes(model)
+    assert model_to_bytes(model_from_bytes(saved)) == saved
