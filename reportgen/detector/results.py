@@ -33,6 +33,8 @@ class ScoredEngine:
     unscored: Ints  # (n,) values of Unscored
     own_baseline: bool  # False when the engine is judged against the fleet's baseline alone
     starts_mid_life: bool  # the history has no early cycles of its own
+    settings: Floats  # (n, S) those that name the operating condition; no columns when the data has none
+    condition: Ints  # (n,) the operating condition; -1 outside the domain or where a setting is missing
 
     def window_at(self, row: int) -> Singles:
         return self.inputs[row - self.window + 1 : row + 1]
