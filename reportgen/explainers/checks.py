@@ -1,0 +1,99 @@
+"""Checks on an explained cycle. To return a sensor to healthy values is to average over every reference's."""
+
+import math
+from itertools import combinations
+
+import numpy as np
+
+from reportgen.arrays import Bools, Floats, Ints
+from reportgen.explainers.game import Game
+from reportgen.explainers.ranking import LEADING, descending
+from reportgen.explainers.results import Agreement, Attribution, Clearing, Deletion
+
+AGREEING_SHARE = 0.75
+NEGLIGIBLE = 0.02  # of the precision scale
+SCREENED_SETS = 128
+CONFIRMED_SETS = 2
+
+
+def check_agreement(attributions: tuple[Attribution, ...], scale: float) -> Agreement:
+    """Each method's first one, two and three sensors must carry, by every other method, most of what its own do.
+
+    So near ties, and ranks that only noise decides, are no disagreement.
+    """
+    values = np.array([attribution.by_feature for attribution in attributions])
+    leaders = np.array([descending(row)[:LEADING] for row in values])
+    carried = values[:, leaders].cumsum(axis=2)  # (judge, proposer, rank)
+    own = carried.max(axis=1, keepdims=True)
+    return Agreement(
+        compared=leaders.shape[1],
+        shared=len(set(leaders[0]).intersection(*leaders[1:])),
+        same_leader=len(set(leaders[:, 0])) == 1,
+        passed=bool((own - carried <= np.maximum((1 - AGREEING_SHARE) * own, NEGLIGIBLE * scale)).all()),
+    )
+
+
+def check_deletion(game: Game, shap: Attribution, rng: np.random.Generator) -> Deletion:
+    """The leading sensors must lower the score faster than a random choice among those that can move it."""
+    order = _ranked(game, shap)
+    ranked = np.full(len(shap.by_feature) + 1, game.problem.base_value)
+    ranked[0] = game.score
+    random = ranked.copy()
+    if len(order) > 1:
+        prefixes = [order[:count] for count in range(1, len(order))]
+        ranked[1 : len(order)] = game.mean_scores(_absent(game, prefixes))
+        random[: len(order) + 1] = _random_curve(game, rng)
+    # Only a rounding error is forgiven, for when every order is the same.
+    passed = (ranked - random)[1 : LEADING + 1].mean() <= 1e-4 * game.scale
+    return Deletion(tuple(ranked.tolist()), tuple(random.tolist()), bool(passed))
+
+
+def find_clearing(game: Game, shap: Attribution, deletion: Deletion) -> Clearing:
+    """Start from the shortest run of SHAP's ranking that clears the flag, and look for ever smaller sets."""
+    threshold = game.problem.threshold
+    count = next((count for count, score in enumerate(deletion.ranked) if score <= threshold), None)
+    if count is None:
+        return Clearing((), min(deletion.ranked), passed=False)
+    order = _ranked(game, shap)
+    chosen, score_after = order[:count], deletion.ranked[count]
+    while len(chosen) > 1:
+        smaller, score = _best_set(game, order, len(chosen) - 1)
+        if score > threshold:
+            break
+        chosen, score_after = smaller, score
+    return Clearing(tuple(game.problem.features[index] for index in chosen), score_after, passed=True)
+
+
+def _ranked(game: Game, shap: Attribution) -> Ints:
+    return game.varying_features[descending(shap.by_feature[game.varying_features])]
+
+
+def _absent(game: Game, sets: list[Ints]) -> Bools:
+    absent = np.zeros((len(sets), game.window.shape[1]), bool)
+    for row, features in zip(absent, sets, strict=True):
+        row[features] = True
+    return game.cells_of(absent)
+
+
+def _random_curve(game: Game, rng: np.random.Generator) -> Floats:
+    """The mean over every rotation of a random order, which puts each sensor in each place once."""
+    sensors = len(game.varying_features)
+    turns = np.zeros((sensors, game.window.shape[1]), np.int64)
+    turns[:, game.varying_features] = (rng.permutation(sensors) + np.arange(sensors)[:, None]) % sensors
+    references = np.resize(rng.permutation(len(game.references)), sensors)
+    curve: Floats = game.walks(np.tile(turns, len(game.window)), sensors, references).mean(axis=0)[::-1]
+    # These few references end at their own mean score; take out their share of the difference at each step.
+    return curve + np.linspace(0, game.problem.base_value - curve[-1], sensors + 1)
+
+
+def _best_set(game: Game, order: Ints, size: int) -> tuple[Ints, float]:
+    """Screen sets of high-ranking sensors against the mean reference, then score the best against every reference."""
+    pool = max(
+        pool for pool in range(size + 1, len(order) + 1) if pool == size + 1 or math.comb(pool, size) <= SCREENED_SETS
+    )
+    sets = [np.array(features) for features in combinations(order[:pool].tolist(), size)]
+    absent = _absent(game, sets)
+    restored = np.where(absent, game.references.mean(axis=0), game.window.ravel())
+    promising = np.argsort(game.problem.scorer.scores(restored.reshape(-1, *game.window.shape)))[:CONFIRMED_SETS]
+    scores = game.mean_scores(absent[promising])
+    return sets[promising[scores.argmin()]], float(scores.min())

@@ -1,0 +1,150 @@
+"""The stock methods, run on our scorer and compared with our values."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.detector.scorer import Differentiable
+from reportgen.explainers.game import Game
+from reportgen.explainers.integrated_gradients import gradients_at
+from reportgen.explainers.problem import Problem
+from reportgen.explainers.ranking import leading_of
+from reportgen.explainers.results import Attribution, CrossCheck, CycleExplanation, StockMethod
+from reportgen.explainers.seeding import rng_for
+
+PERMUTATION_PRECISION = 0.03  # its own relative L2 standard error
+LEAST_PERMUTATIONS = 6
+BUDGET_PERMUTATIONS = 400
+ZERO_BASELINE_STEPS = 50
+TABULAR_FEATURES = 10
+TABULAR_SAMPLES = 5000
+
+
+def cross_check(
+    problem: Problem, differentiable: Differentiable, explanation: CycleExplanation
+) -> tuple[CrossCheck, ...]:
+    game = Game(problem, explanation.window)
+    return (
+        confirm_by_permutation(problem, explanation),
+        _kernel(game, explanation),
+        _lime_tabular(game, explanation),
+        _zero_baseline(game, differentiable, explanation),
+    )
+
+
+def confirm_by_permutation(problem: Problem, explanation: CycleExplanation) -> CrossCheck:
+    """Run shap.PermutationExplainer, with its own masker, until it is precise enough to contradict us."""
+    import shap
+
+    game = Game(problem, explanation.window)
+    model = _FlatModel(game)
+    masker = shap.maskers.Independent(game.references, max_samples=len(game.references))
+    answers = []
+    with _seeded_globally(explanation, StockMethod.PERMUTATION) as seed:
+        explainer = shap.PermutationExplainer(model, masker, seed=seed)
+        for count in range(1, BUDGET_PERMUTATIONS + 1):
+            # This many evaluations buy one order and its reverse.
+            answer = explainer(game.window.reshape(1, -1), max_evals=2 * len(game.varying_cells) + 1, silent=True)
+            answers.append(answer.values[0])
+            if count >= LEAST_PERMUTATIONS:
+                cells = np.mean(answers, axis=0)
+                size = game.size_of(cells)
+                stderr = float(np.linalg.norm(np.std(answers, axis=0, ddof=1))) / count**0.5 / size
+                if stderr <= PERMUTATION_PRECISION:
+                    break
+    check = _compare(game, StockMethod.PERMUTATION, cells, explanation.shap, model.evaluations)
+    allowed = 2 * float(np.hypot(stderr, explanation.shap.error * game.scale / size)) + 1e-3  # and float32 rounding
+    return replace(check, allowed=allowed, confirmed=stderr <= PERMUTATION_PRECISION and check.distance <= allowed)
+
+
+def _kernel(game: Game, explanation: CycleExplanation) -> CrossCheck:
+    """KernelExplainer on switches for the cells: the same game, without its gigabytes of masked windows."""
+    import shap
+
+    evaluations = 0
+
+    def mean_scores(switches: Floats) -> Floats:
+        nonlocal evaluations
+        evaluations += len(switches) * len(game.references)
+        return game.mean_scores(switches == 0)
+
+    switched_on = np.zeros(game.window.size)
+    switched_on[game.varying_cells] = 1
+    with _seeded_globally(explanation, StockMethod.KERNEL):
+        explainer = shap.KernelExplainer(mean_scores, np.zeros((1, game.window.size)))
+        cells = explainer.shap_values(switched_on, l1_reg=False, silent=True)
+    return _compare(game, StockMethod.KERNEL, cells, explanation.shap, evaluations)
+
+
+def _lime_tabular(game: Game, explanation: CycleExplanation) -> CrossCheck:
+    from lime.lime_tabular import LimeTabularExplainer
+
+    model = _FlatModel(game)
+    explainer = LimeTabularExplainer(
+        game.references.astype(np.float64), mode="regression", random_state=_seed(explanation, StockMethod.LIME_TABULAR)
+    )
+    answer = explainer.explain_instance(
+        game.window.ravel().astype(np.float64), model, num_features=TABULAR_FEATURES, num_samples=TABULAR_SAMPLES
+    )
+    cells = np.zeros(game.window.size)
+    for cell, weight in answer.local_exp[1]:  # for regression, label 0 holds the same weights negated
+        cells[cell] = weight
+    check = _compare(game, StockMethod.LIME_TABULAR, cells, explanation.lime, model.evaluations)
+    return replace(check, r_squared=float(answer.score))
+
+
+def _zero_baseline(game: Game, differentiable: Differentiable, explanation: CycleExplanation) -> CrossCheck:
+    fractions = np.linspace(0, 1, ZERO_BASELINE_STEPS + 1, dtype=np.float32)
+    gradients = gradients_at(differentiable, fractions[:, None, None] * game.window).astype(np.float64)
+    cells = np.trapezoid(gradients, fractions, axis=0) * game.window
+    return _compare(game, StockMethod.ZERO_BASELINE, cells, explanation.ig, len(fractions))
+
+
+class _FlatModel:
+    """The scorer as the stock methods call it, on rows of cells."""
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self.evaluations = 0
+
+    def __call__(self, rows: Floats) -> Floats:
+        self.evaluations += len(rows)
+        return self.game.problem.scorer.scores(np.asarray(rows, np.float32).reshape(-1, *self.game.window.shape))
+
+
+def _compare(game: Game, method: StockMethod, values: Floats, ours: Attribution, evaluations: int) -> CrossCheck:
+    cells = np.asarray(values, np.float64).reshape(game.window.shape)
+    by_feature = cells.sum(axis=0)
+    feature_distance = _distance(game, by_feature, ours.by_feature)
+    return CrossCheck(
+        method=method,
+        compared_with=ours.method,
+        cells=cells,
+        leading_features=leading_of(by_feature, game.problem.features),
+        distance=feature_distance if ours.cells is None else _distance(game, cells, ours.cells),
+        feature_distance=feature_distance,
+        evaluations=evaluations,
+    )
+
+
+def _distance(game: Game, theirs: Floats, ours: Floats) -> float:
+    return float(np.linalg.norm(theirs - ours)) / game.size_of(ours)
+
+
+def _seed(explanation: CycleExplanation, method: StockMethod) -> int:
+    return int(rng_for(explanation.engine, explanation.cycle, method).integers(2**32))
+
+
+@contextmanager
+def _seeded_globally(explanation: CycleExplanation, method: StockMethod) -> Iterator[int]:
+    """shap draws from numpy's global generator, which the caller's notebook may be using too."""
+    state = np.random.get_state()
+    seed = _seed(explanation, method)
+    np.random.seed(seed)
+    try:
+        yield seed
+    finally:
+        np.random.set_state(state)
