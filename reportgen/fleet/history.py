@@ -79,6 +79,7 @@ class Fleet:
     columns: tuple[ColumnReading, ...] = ()
     simulated: bool = False  # made by this package's simulator
     nasa_subset: str | None = None  # read from NASA's folder or zip, which documents must credit
+    notes: tuple[str, ...] = ()  # English sentences on what the reader decided, skipped or could not use
 
 
 def natural_order(engine: str) -> tuple[list[str | tuple[int, str]], str]:
