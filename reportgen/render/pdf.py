@@ -1,0 +1,104 @@
+"""HTML to a PDF that is both PDF/A-3a and PDF/UA-1."""
+
+import io
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from datetime import datetime
+from functools import cache, lru_cache
+from typing import Any
+
+from reportgen.errors import InputError
+from reportgen.render.charts.drawing import Drawing
+from reportgen.render.typeface import FILES, font_faces, printable
+
+# WeasyPrint declares one standard. PDF/A accepts the PDF/UA entry only with its schema, in the same RDF block.
+_ALSO_UA = b"""<rdf:Description rdf:about="" xmlns:pdfuaid="http://www.aiim.org/pdfua/ns/id/" pdfuaid:part="1"/>
+<rdf:Description rdf:about="" xmlns:pdfaExtension="http://www.aiim.org/pdfa/ns/extension/"
+ xmlns:pdfaSchema="http://www.aiim.org/pdfa/ns/schema#" xmlns:pdfaProperty="http://www.aiim.org/pdfa/ns/property#">
+<pdfaExtension:schemas><rdf:Bag><rdf:li rdf:parseType="Resource">
+<pdfaSchema:schema>PDF/UA identification schema</pdfaSchema:schema>
+<pdfaSchema:namespaceURI>http://www.aiim.org/pdfua/ns/id/</pdfaSchema:namespaceURI>
+<pdfaSchema:prefix>pdfuaid</pdfaSchema:prefix>
+<pdfaSchema:property><rdf:Seq><rdf:li rdf:parseType="Resource">
+<pdfaProperty:name>part</pdfaProperty:name><pdfaProperty:valueType>Integer</pdfaProperty:valueType>
+<pdfaProperty:category>internal</pdfaProperty:category>
+<pdfaProperty:description>The part of ISO 14289 that the file follows</pdfaProperty:description>
+</rdf:li></rdf:Seq></pdfaSchema:property></rdf:li></rdf:Bag></pdfaExtension:schemas></rdf:Description>"""
+
+
+def require_pango() -> None:
+    try:
+        with redirect_stdout(io.StringIO()):  # WeasyPrint prints its own advice before it raises
+            import weasyprint  # noqa: F401
+    except OSError:
+        raise InputError(
+            "PDF needs the Pango library: sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 "
+            "(macOS: brew install pango).\nHTML works without it: --format html."
+        ) from None
+
+
+def to_pdf(
+    html: str, css: str, drawings: Mapping[str, Drawing], attachments: Mapping[str, bytes], created: datetime
+) -> bytes:
+    """`drawings` are keyed by the `src` of their `<img>`. Nothing but `data:` URLs is ever fetched."""
+    require_pango()
+    from weasyprint import HTML, Attachment
+
+    from reportgen.render.charts.printed import PrintedDrawing
+
+    images = {url: PrintedDrawing(drawing, str(number)) for number, (url, drawing) in enumerate(drawings.items())}
+    document = HTML(string=printable(html), url_fetcher=_data_only()).render(
+        _fonts(), stylesheets=[_stylesheet(css)], cache=images, pdf_variant="pdf/a-3a"
+    )
+    describe = document.metadata.generate_rdf_metadata
+    document.metadata.generate_rdf_metadata = lambda *variant: describe(*variant).replace(
+        b"</rdf:RDF>", _ALSO_UA + b"</rdf:RDF>"
+    )
+    files = [
+        Attachment(
+            file_obj=io.BytesIO(content),
+            url_fetcher=_data_only(),
+            name=name,
+            description=name,
+            created=created,
+            modified=created,
+            relationship="Data",
+        )
+        for name, content in sorted(attachments.items())
+    ]
+    pdf: bytes = document.write_pdf(pdf_variant="pdf/a-3a", attachments=files, finisher=_finish)
+    return pdf
+
+
+def _finish(document: Any, pdf: Any) -> None:
+    for item in pdf.objects:
+        # PDF/A forbids smoothing, and CSS cannot turn it off for a raster inside an SVG logo.
+        if "Interpolate" in getattr(item, "extra", ()):
+            item.extra["Interpolate"] = "false"
+    if "AF" in pdf.catalog:  # WeasyPrint lists each attachment twice
+        pdf.catalog["AF"][:] = dict.fromkeys(pdf.catalog["AF"])
+
+
+@cache
+def _data_only() -> Any:
+    from weasyprint import URLFetcher
+
+    return URLFetcher(allowed_protocols={"data"})
+
+
+@cache
+def _fonts() -> Any:
+    from weasyprint import CSS, URLFetcher
+    from weasyprint.text.fonts import FontConfiguration
+
+    fonts = FontConfiguration()
+    faces = font_faces({weight: f'"{path.as_uri()}"' for weight, path in FILES.items()})
+    CSS(string=faces, font_config=fonts, url_fetcher=URLFetcher(allowed_protocols={"file"}))
+    return fonts
+
+
+@lru_cache(maxsize=8)
+def _stylesheet(css: str) -> Any:
+    from weasyprint import CSS
+
+    return CSS(string=printable(css), font_config=_fonts(), url_fetcher=_data_only())

@@ -1,0 +1,66 @@
+"""The names of things, which every document must word alike."""
+
+from reportgen.assess.results import ChangeKind, Status
+from reportgen.fleet.history import Catalogue
+from reportgen.render.language import Language
+
+
+class Names:
+    def __init__(self, language: Language, catalogue: Catalogue) -> None:
+        self._language = language
+        self._features = {feature.name: feature for feature in catalogue.features}
+
+    def symbol(self, feature: str) -> str:
+        """`Ps30`"""
+        return self._features[feature].symbol
+
+    def description(self, feature: str) -> str:
+        """`HPC outlet static pressure`"""
+        return self._language.translate(self._features[feature].description)
+
+    def sensor(self, feature: str) -> str:
+        """`Ps30, HPC outlet static pressure`"""
+        return ", ".join(dict.fromkeys(filter(None, (self.symbol(feature), self.description(feature)))))
+
+    def in_prose(self, feature: str) -> str:
+        """`Ps30 (HPC outlet static pressure)`"""
+        symbol, description = self.symbol(feature), self.description(feature)
+        return f"{symbol} ({description})" if description not in ("", symbol) else symbol
+
+    def unit(self, feature: str) -> str:
+        return self._features[feature].unit
+
+    def quantity(self, feature: str, number: str) -> str:
+        """`47.3 psia`"""
+        return f"{number}\xa0{self.unit(feature)}" if self.unit(feature) else number
+
+    def status(self, status: str) -> str:
+        _ = self._language.gettext
+        return {
+            Status.ALERT: _("Alert"),
+            Status.CHECK_DATA: _("Check data"),
+            Status.NOT_ASSESSED: _("Not assessed"),
+            Status.WATCH: _("Watch"),
+            Status.NORMAL: _("Normal"),
+        }[Status(status)]
+
+    def change(self, kind: str) -> str:
+        _ = self._language.gettext
+        return {
+            ChangeKind.NEW: _("New"),
+            ChangeKind.WORSE: _("Worse"),
+            ChangeKind.CLEARED: _("Cleared"),
+            ChangeKind.MISSING: _("Missing"),
+        }[ChangeKind(kind)]
+
+    def check(self, check: str) -> str:
+        """One of the keys of `CycleExplanation.checks`."""
+        _ = self._language.gettext
+        return {
+            "shap_precision": _("SHAP precision"),
+            "lime_fit": _("LIME fit"),
+            "ig_completeness": _("IG completeness"),
+            "agreement": _("Agreement"),
+            "deletion": _("Better than chance"),
+            "clearing": _("Clearing the flag"),
+        }[check]
