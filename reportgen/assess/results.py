@@ -39,7 +39,7 @@ class FindingKind(StrEnum):
 
 
 class ChangeKind(StrEnum):
-    NEW = "new"  # needs attention, and was normal or absent
+    NEW = "new"  # needs attention, and was normal or absent; or is on watch, and was not assessed
     WORSE = "worse"
     CLEARED = "cleared"
     MISSING = "missing"  # was in the previous run and is not in this one
@@ -52,6 +52,7 @@ class Episode:
     raised_cycle: int  # from which the engine had this status
     last_cycle: int
     is_open: bool
+    closed_by_visit: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Finding:
     feature: str | None  # None when whole rows are missing
     first_cycle: int
     last_cycle: int
-    size: float | None  # in the sensor's unit; for a stuck sensor, the value it shows
+    size: float | None  # in the sensor's unit; for a stuck sensor, the value it shows; None for gaps
     is_current: bool  # it bears on the present status
 
 
@@ -86,14 +87,15 @@ class Assessment:
     unscored: Unscored  # why it could not
     flagged_cycles: int
     episodes: tuple[Episode, ...]
-    onset_cycle: int | None  # the first cycle of the open episode at the engine's level
+    onset_cycle: int | None  # the first cycle of the open episode at the engine's level, or of the leading finding
     onset_date: date | None
     trend: Trend | None
     pattern: WearPattern | None
-    findings: tuple[Finding, ...]
+    findings: tuple[Finding, ...]  # the current ones first, the weightiest leading
     suspect_feature: str | None
     deviations: tuple[Deviation, ...]  # at the last scored window, largest first
     flagged_deviations: tuple[Deviation, ...]  # at the last flagged window, largest first
+    judged_score: float | None = None  # the latest score with suspect sensors set aside
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ class Coupling:
 
     columns: tuple[int, ...]  # the sensors' places among the detector's features
     symbols: tuple[str, ...]
-    precision: Floats  # (C, S, S) inverse of the deviations' second moments
-    jitter: Floats  # (C, S) cycle-to-cycle noise of a sensor's distance from what the others predict
+    moments: Floats  # (C, S, S) the deviations' second moments
+    white: Floats  # (C, S, S) the part of them that changes from one cycle to the next
     repeats: Floats  # (C, S) how often a working sensor shows the same value twice running
 
 
@@ -53,11 +53,9 @@ def fit_coupling(engines: Sequence[EngineReadings], features: Sequence[Feature],
 
     allowance = np.where(repeats > COARSE_REPEATS, _ROUNDING_VARIANCE, _LEAST_VARIANCE)
     allowance = allowance[:, :, None] * np.eye(len(columns))
-    precision = np.linalg.inv(_moments(deviations[usable], condition[usable], conditions) + allowance)
+    moments = _moments(deviations[usable], condition[usable], conditions) + allowance
     white = _moments((deviations[later] - deviations[earlier]) / np.sqrt(2), condition[later], conditions) + allowance
-    weights = precision / np.einsum("css->cs", precision)[:, :, None]
-    jitter = np.sqrt(np.einsum("csi,cij,csj->cs", weights, white, weights))
-    return Coupling(tuple(columns), tuple(features[column].symbol for column in columns), precision, jitter, repeats)
+    return Coupling(tuple(columns), tuple(features[column].symbol for column in columns), moments, white, repeats)
 
 
 def _moments(values: Floats, condition: Ints, conditions: int) -> Floats:
