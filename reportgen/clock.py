@@ -7,11 +7,13 @@ from reportgen.errors import InputError
 
 
 def now() -> datetime:
-    """The present second in UTC, or SOURCE_DATE_EPOCH when reproducible output is wanted."""
+    return fixed_time() or datetime.now(UTC).replace(microsecond=0)
+
+
+def fixed_time() -> datetime | None:
+    """SOURCE_DATE_EPOCH, which users set for reproducible output."""
     epoch = os.environ.get("SOURCE_DATE_EPOCH")
-    if not epoch:
-        return datetime.now(UTC).replace(microsecond=0)
     try:
-        return datetime.fromtimestamp(int(epoch), UTC)
+        return datetime.fromtimestamp(int(epoch), UTC) if epoch else None
     except (ValueError, OverflowError, OSError):
         raise InputError(f"SOURCE_DATE_EPOCH must be whole seconds since 1970, not {epoch!r}.") from None

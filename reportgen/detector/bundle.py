@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import zipfile
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -15,7 +16,7 @@ from reportgen.arrays import Singles
 from reportgen.detector.card import ModelCard
 from reportgen.detector.healthy import HealthyModel
 from reportgen.detector.keras_file import read_config, read_layers
-from reportgen.detector.known_layers import require_known_layers
+from reportgen.detector.known_layers import require_few_bytes, require_known_layers
 from reportgen.detector.network import read_network
 from reportgen.detector.scaling import Scaling
 from reportgen.detector.scorer import Differentiable, Scorer
@@ -149,7 +150,8 @@ def save_detector(detector: Detector, folder: Path) -> None:
         write_atomically(folder / name, content)
 
 
-def open_detector(folder: Path) -> Detector:
+def open_detector(path: str | os.PathLike[str]) -> Detector:
+    folder = Path(path)
     if not (folder / DESCRIPTION).is_file():
         hint = " Make one from a Keras file with `reportgen import-model`." if folder.is_file() else ""
         raise InputError(f"{folder} is not a detector: it is not a folder that holds {DESCRIPTION}.{hint}")
@@ -167,6 +169,7 @@ def _read_detector(folder: Path) -> Detector:
             f"this release reads {FORMAT_VERSION}."
         )
     described = msgspec.convert(fields, _Description, dec_hook=lambda _, value: np.array(value, np.float64))
+    require_few_bytes(sum((folder / name).stat().st_size for name in (MODEL, REFERENCE)))
     files = {name: (folder / name).read_bytes() for name in (MODEL, REFERENCE)}
     require_known_layers(read_config(files[MODEL]))
     for name, digest in _hashes(files).items():

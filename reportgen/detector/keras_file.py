@@ -9,8 +9,11 @@ from typing import Any
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 from reportgen.arrays import Singles
+from reportgen.detector.known_layers import require_few_bytes
+from reportgen.detector.plain_hdf5 import read_arrays
 
 CONFIG, METADATA, WEIGHTS = "config.json", "metadata.json", "model.weights.h5"
 
@@ -33,22 +36,28 @@ class SavedLayer:
 
 
 def read_config(model_file: bytes) -> dict[str, Any]:
-    with zipfile.ZipFile(io.BytesIO(model_file)) as archive:
-        config: dict[str, Any] = json.loads(archive.read(CONFIG))
+    config: dict[str, Any] = json.loads(_member(model_file, CONFIG))
     return config
+
+
+def _member(model_file: bytes, name: str) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(model_file)) as archive:
+        require_few_bytes(archive.getinfo(name).file_size)
+        return archive.read(name)
 
 
 def read_layers(model_file: bytes) -> list[SavedLayer]:
     layers: list[SavedLayer] = []
     seen: Counter[str] = Counter()
-    with zipfile.ZipFile(io.BytesIO(model_file)) as archive, h5py.File(io.BytesIO(archive.read(WEIGHTS))) as store:
-        for entry in read_config(model_file)["config"]["layers"]:
-            kind = entry["class_name"]
-            in_sequence = tuple(layer.name for layer in layers[-1:])
-            inputs = _producers(entry["inbound_nodes"]) if "inbound_nodes" in entry else in_sequence
-            weights = _read_weights(store, kind, seen[kind])
-            layers.append(SavedLayer(kind, entry["config"]["name"], entry["config"], inputs, weights))
-            seen[kind] += 1
+    with h5py.File(io.BytesIO(_member(model_file, WEIGHTS))) as file:
+        store = read_arrays(file)
+    for entry in read_config(model_file)["config"]["layers"]:
+        kind = entry["class_name"]
+        in_sequence = tuple(layer.name for layer in layers[-1:])
+        inputs = _producers(entry["inbound_nodes"]) if "inbound_nodes" in entry else in_sequence
+        weights = _read_weights(store, kind, seen[kind])
+        layers.append(SavedLayer(kind, entry["config"]["name"], entry["config"], inputs, weights))
+        seen[kind] += 1
     return layers
 
 
@@ -58,9 +67,9 @@ def _producers(node: Any) -> tuple[str, ...]:
     return tuple(name for item in node for name in _producers(item)) if isinstance(node, list) else ()
 
 
-def _read_weights(store: Any, kind: str, rank: int) -> tuple[Singles, ...]:
+def _read_weights(store: dict[str, NDArray[Any]], kind: str, rank: int) -> tuple[Singles, ...]:
     if kind not in _WEIGHT_GROUPS:
         return ()
     group, inner = _WEIGHT_GROUPS[kind]
-    variables = store.get(f"layers/{group}{f'_{rank}' if rank else ''}/{inner}", ())
-    return tuple(np.asarray(variables[str(index)], np.float32) for index in range(len(variables)))
+    folder = f"layers/{group}{f'_{rank}' if rank else ''}/{inner}/"
+    return tuple(np.asarray(store[path], np.float32) for path in sorted(store) if path.startswith(folder))

@@ -56,6 +56,7 @@ class Settings:
     title: str | None = None
     fleet_name: str | None = None
     paper: Literal["a4", "letter"] = "a4"
+    logo_type: str | None = None  # the media type of `inputs/logo`
     limits: dict[str, float] | None = None
     previous_run_id: str | None = None
 
@@ -74,8 +75,9 @@ class RunRecord:
     nasa_subset: str | None
     engines: tuple[EngineRecord, ...]  # ranked, most urgent first
     changes: tuple[ChangeRecord, ...]
-    documents: tuple[Document, ...]
+    documents: tuple[Document, ...]  # without those that failed
     outputs: dict[str, str]  # every other file of the run, relative to it → SHA-256
+    fleet_report_failed: bool = False
 
 
 def encode_json(value: Any) -> bytes:
@@ -110,8 +112,8 @@ def read_record(run: Path) -> RunRecord:
 
 def changed_files(run: Path, record: RunRecord) -> list[str]:
     """The run's files that are missing or differ from the record."""
-    return [
-        name
-        for name, digest in record.outputs.items()
-        if not (run / name).is_file() or sha256_of_file(run / name) != digest
-    ]
+    return [name for name, digest in record.outputs.items() if not is_intact(run / name, digest)]
+
+
+def is_intact(path: Path, digest: str) -> bool:
+    return path.is_file() and sha256_of_file(path) == digest

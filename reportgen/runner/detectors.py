@@ -1,0 +1,113 @@
+"""The jobs that make detectors, and the folder where those trained on first use are kept."""
+
+from pathlib import Path
+from typing import Literal, Unpack
+
+from filelock import FileLock
+
+import reportgen
+from reportgen.detector.bundle import DESCRIPTION, MODEL, REFERENCE, Detector, open_detector, save_detector
+from reportgen.detector.training import Histories, TrainingOptions, train_detector
+from reportgen.errors import InputError
+from reportgen.fleet.demo import demo_training_fleet
+from reportgen.fleet.history import Fleet
+from reportgen.fleet.snapshot import content_hash
+from reportgen.progress import SILENT, Progress
+from reportgen.runner.data import read_data
+from reportgen.runner.identity import content_id
+from reportgen.runner.options import (
+    Data,
+    DataOptions,
+    Names,
+    PathLike,
+    TrainOptions,
+    listed,
+    recipe_keywords,
+    require_known,
+)
+
+_KEPT = Path("models")
+
+
+def train(
+    data: Data | None = None,
+    *,
+    out: PathLike,
+    demo: bool = False,
+    replace: bool = False,
+    progress: Progress = SILENT,
+    **options: Unpack[TrainOptions],
+) -> Detector:
+    """Train a detector on `data`, or with `demo` on the simulated training fleet, and save it in `out`."""
+    require_known(options, TrainOptions)
+    if demo == (data is not None):
+        raise InputError("Give either the training data or --demo, which trains on the simulated fleet.")
+    recipe = TrainingOptions(**recipe_keywords(options))
+    fleet = demo_training_fleet() if data is None else read_data(data, "train", options, progress)
+    occupant = _occupant(Path(out), replace)
+    return _save(train_detector(fleet, recipe, progress), Path(out), occupant)
+
+
+def import_model(
+    file: PathLike,
+    *,
+    train: Data,
+    out: PathLike,
+    scaler: PathLike | None = None,
+    scaling: Literal["minmax", "standard"] | None = None,
+    features: Names | None = None,
+    threshold: float | None = None,
+    scaled: bool = False,
+    histories: Histories | None = None,
+    replace: bool = False,
+    progress: Progress = SILENT,
+    **options: Unpack[DataOptions],
+) -> Detector:
+    """Make a detector in `out` from a Keras autoencoder and the data it was trained on."""
+    from reportgen.detector.importing import import_detector
+
+    require_known(options, DataOptions)
+    occupant = _occupant(Path(out), replace)
+    detector = import_detector(
+        Path(file),
+        read_data(train, "train", options, progress),
+        scaler=None if scaler is None else Path(scaler),
+        scaling=scaling,
+        features=None if features is None else listed(features),
+        threshold=threshold,
+        scaled=scaled,
+        histories=histories,
+    )
+    return _save(detector, Path(out), occupant)
+
+
+def kept_detector(training: Fleet, recipe: TrainingOptions, progress: Progress) -> Detector:
+    """The detector for this content and recipe, trained now unless an earlier run did it."""
+    folder = _KEPT / f"trained-{content_id(content_hash(training), training.catalogue, recipe, reportgen.__version__)}"
+    if not (folder / DESCRIPTION).is_file():
+        detector = train_detector(training, recipe, progress)
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock"):
+            if not (folder / DESCRIPTION).is_file():
+                save_detector(detector, folder)
+    progress.say(f"Detector: {folder}")
+    return open_detector(folder)
+
+
+def _occupant(folder: Path, replace: bool) -> Detector | None:
+    """The detector that must not be overwritten. Whatever else is in the way is refused before the work starts."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file; --out needs a folder.")
+    if (folder / DESCRIPTION).exists():
+        return None if replace else open_detector(folder)
+    for name in (MODEL, REFERENCE):
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} is in the way and belongs to no detector. Choose another --out.")
+    return None
+
+
+def _save(detector: Detector, folder: Path, occupant: Detector | None) -> Detector:
+    if occupant is not None and occupant.id != detector.id:
+        raise InputError(f"{folder} holds a different detector. Give --replace to replace it, or another --out.")
+    save_detector(detector, folder)
+    return detector

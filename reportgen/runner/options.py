@@ -1,0 +1,72 @@
+"""The keywords that several jobs share. They are the command line's options, with `_` for `-`."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+import pandas as pd
+
+from reportgen.detector.training import Histories, TrainingOptions
+
+PathLike = str | os.PathLike[str]
+Data = PathLike | pd.DataFrame
+Names = str | int | Iterable[str | int]  # a list, or one text with commas
+
+
+class DataOptions(TypedDict, total=False):
+    subset: str | None
+    rul: "PathLike | Sequence[int] | Mapping[Any, int] | pd.Series[Any] | None"
+    columns: Mapping[str, str] | None
+    catalogue: PathLike | None
+
+
+class TrainOptions(DataOptions, total=False):
+    recipe: Literal["default", "classic"]
+    cell: Literal["lstm", "gru"]
+    seed: int
+    histories: Histories | None
+    window: int
+    healthy_fraction: float | None
+    multiplier: float | None
+    threshold: float | None
+    use_settings: bool | None
+    recall: float
+    false_alarm_rate: float
+
+
+class EvaluateOptions(TrainOptions, total=False):
+    model: PathLike | None
+    train: Data | None
+    scaled: bool
+    engines: Names | None
+    out: PathLike | None
+    replace: bool
+
+
+class RunOptions(EvaluateOptions, total=False):
+    format: Names
+    lang: Names
+    jobs: int | None
+    scheduler: str | None
+    previous: PathLike | None
+    limits: PathLike | None
+    organisation: str | None
+    title: str | None
+    fleet_name: str | None
+    paper: Literal["a4", "letter"]
+    logo: PathLike | None
+    templates: PathLike | None
+
+
+def require_known(options: Mapping[str, object], known: type) -> None:
+    if unknown := options.keys() - known.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+
+
+def recipe_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in TrainingOptions.__annotations__}
+
+
+def listed(names: Names) -> tuple[str, ...]:
+    items = str(names).split(",") if isinstance(names, str | int) else names
+    return tuple(dict.fromkeys(filter(None, (str(item).strip() for item in items))))

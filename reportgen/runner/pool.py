@@ -1,0 +1,120 @@
+"""The joblib fan-out, which outlives the death of a worker."""
+
+import multiprocessing.resource_tracker
+import os
+import signal
+import warnings
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, TypeVar
+
+import joblib
+from joblib.externals import loky
+
+from reportgen.errors import InputError
+from reportgen.runner.worker import Failure, Task, execute, start_local
+
+_T = TypeVar("_T", bound=Task)
+_IDLE_SECONDS = 86_400  # workers wait out a first training, since none may be forked once TensorFlow has started
+
+
+class Pool:
+    """Runs tasks on the joblib backend in force."""
+
+    death: type[Exception] = loky.BrokenProcessPool
+
+    def __init__(self, workers: int) -> None:
+        self.workers = workers
+        self._shared: Any = None
+
+    def share(self, value: Any) -> None:
+        """Set what every task is given."""
+        self._shared = value
+
+    def run(self, tasks: Sequence[_T]) -> Generator[tuple[_T, Any], None, None]:
+        """Each task with its result or Failure, as they finish. They start in the order given."""
+        waiting = dict(enumerate(tasks))
+        while waiting:
+            started: list[int] = []
+            try:
+                with closing(self._start(_noting(list(waiting.items()), started))) as results:
+                    for index, result in results:
+                        yield from self._settle(waiting.pop(index), result)
+            except self.death:
+                # Nothing says which task killed the worker, so each that was under way gets its second try alone.
+                for index in [index for index in started if index in waiting]:
+                    yield from self._run_alone(waiting.pop(index))
+
+    def _run_alone(self, task: _T) -> Iterator[tuple[_T, Any]]:
+        try:
+            [(_, result)] = self._start([(0, task)])
+        except self.death:
+            result = Failure("its worker died twice")
+        yield from self._settle(task, result)
+
+    def _settle(self, task: _T, result: Any) -> Iterator[tuple[_T, Any]]:
+        parts = task.parts() if isinstance(result, Failure) else []
+        yield from self.run(parts) if len(parts) > 1 else [(task, result)]
+
+    def _start(self, tasks: Iterable[tuple[int, Task]]) -> Generator[tuple[int, Any], None, None]:
+        return _parallel(joblib.delayed(execute)(self._shared, index, task) for index, task in tasks)
+
+
+def _noting(tasks: list[tuple[int, _T]], started: list[int]) -> Iterator[tuple[int, _T]]:
+    for index, task in tasks:
+        started.append(index)
+        yield index, task
+
+
+def _parallel(calls: Iterable[Any]) -> Generator[Any, None, None]:
+    # Workers inherit the mask, so Ctrl-C reaches only the driver, which then stops them.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        results: Generator[Any, None, None] = parallel(calls)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return results
+
+
+@contextmanager
+def open_pool(jobs: int | None, scheduler: str | None, preload: str) -> Iterator[Pool]:
+    """Local workers start at once and import `preload` while the driver reads and scores."""
+    if jobs is not None and jobs < 1:
+        raise InputError("--jobs must be 1 or more.")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r".*tasks (have been successfully executed|which were still being)")
+        with _cluster_pool(scheduler) if scheduler else _local_pool(jobs or joblib.cpu_count(), preload) as pool:
+            yield pool
+
+
+def _cluster_pool(scheduler: str) -> Any:
+    try:
+        from reportgen.runner.cluster import cluster_pool
+    except ModuleNotFoundError:
+        raise InputError('--scheduler needs Dask: install reportgen with its "cluster" extra.') from None
+    return cluster_pool(scheduler)
+
+
+@contextmanager
+def _local_pool(workers: int, preload: str) -> Iterator[Pool]:
+    if workers == 1:
+        with joblib.parallel_config("sequential"):
+            yield Pool(1)
+        return
+    # Starting a tracker unblocks SIGINT, so it must not be left to the moment when the workers start.
+    loky.backend.resource_tracker.ensure_running()
+    multiprocessing.resource_tracker.ensure_running()
+    with joblib.parallel_config(
+        "loky",
+        n_jobs=workers,
+        inner_max_num_threads=1,
+        idle_worker_timeout=_IDLE_SECONDS,
+        initializer=start_local,
+        initargs=(os.getpid(), preload),
+    ):
+        try:
+            with closing(_parallel([joblib.delayed(os.getpid)()])):
+                yield Pool(workers)
+        finally:
+            loky.get_reusable_executor(reuse=True).shutdown(kill_workers=True)

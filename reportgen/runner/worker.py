@@ -1,0 +1,51 @@
+"""What happens inside a worker process, on this machine or in a cluster."""
+
+import gc
+import importlib
+import os
+import threading
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Self
+
+# Libraries build millions of long-lived objects, which the default of 700 has the collector walk again and again.
+GC_THRESHOLD = 100_000
+
+shared_by_key: dict[str, Any] = {}  # a cluster delivers each run's shared value here, once
+_one_at_a_time = threading.Lock()  # reused figures and Pango are not safe in a cluster worker's threads
+
+
+class Task(ABC):
+    @abstractmethod
+    def run(self, shared: Any) -> Any: ...
+
+    def parts(self) -> list[Self]:
+        """Smaller tasks that together do this one's work, if a failure of this one would cost several engines."""
+        return []
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+
+def execute(shared: Any, index: int, task: Task) -> tuple[int, Any]:
+    with _one_at_a_time:
+        try:
+            return index, task.run(shared_by_key[shared] if isinstance(shared, str) else shared)
+        except Exception as error:
+            return index, Failure(f"{type(error).__name__}: {error}")
+
+
+def start_local(driver: int, preload: str) -> None:
+    gc.set_threshold(GC_THRESHOLD)
+    threading.Thread(target=_exit_with, args=(driver,), daemon=True).start()
+    importlib.import_module(preload)
+
+
+def _exit_with(driver: int) -> None:
+    """A killed driver cannot stop its workers, so they watch for it."""
+    while os.getppid() == driver:
+        time.sleep(0.2)
+    os._exit(1)
