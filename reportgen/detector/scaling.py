@@ -19,12 +19,16 @@ class Scaling:
     gain: Floats  # (C, F)
     own_share: float = 0.0
     removes_trend: bool = False  # the effect of continuous settings inside a condition
+    clip: tuple[float, float] | None = None  # the lowest and highest input, for an imported scaler that clips
 
     @classmethod
-    def affine(cls, centre: Floats, gain: Floats, conditions: Conditions) -> "Scaling":
+    def affine(
+        cls, centre: Floats, gain: Floats, conditions: Conditions, clip: tuple[float, float] | None = None
+    ) -> "Scaling":
         """The same (F,) centre and gain in every condition, as an imported scaler has."""
-        return cls(np.tile(centre, (len(conditions), 1)), np.tile(gain, (len(conditions), 1)))
+        return cls(np.tile(centre, (len(conditions), 1)), np.tile(gain, (len(conditions), 1)), clip=clip)
 
     def apply(self, readings: Floats, condition: Ints, trend: Floats, own_offset: Floats) -> Singles:
         level = self.centre[condition] + self.removes_trend * trend + self.own_share * own_offset
-        return np.clip((readings - level) * self.gain[condition], -_LARGEST_INPUT, _LARGEST_INPUT).astype(np.float32)
+        low, high = self.clip or (-_LARGEST_INPUT, _LARGEST_INPUT)
+        return np.clip((readings - level) * self.gain[condition], low, high).astype(np.float32)
