@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from tests import outside
+from tests import commands, outside
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -10,3 +10,12 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def public_data():
     return outside.public_data()
+
+
+@pytest.fixture(scope="session")
+def demo_run(tmp_path_factory):
+    """The demo in English and Spanish, at a fixed time. Tests that change it must work on a copy."""
+    folder = tmp_path_factory.mktemp("demo") / "run"
+    finished = commands.reportgen("run", "--lang", "en,es", "--out", folder)
+    assert finished.returncode == 0, finished.stderr
+    return folder

@@ -85,9 +85,10 @@ def _compiled_scorer(model_file: bytes) -> Scorer | None:
 
 @lru_cache(maxsize=4)
 def _keras_scorer(model_file: bytes) -> "KerasScorer":
-    from reportgen.detector.keras_scorer import KerasScorer, model_from_bytes
+    from reportgen.detector.foreign_model import load_model
+    from reportgen.detector.keras_scorer import KerasScorer
 
-    return KerasScorer(model_from_bytes(model_file))
+    return KerasScorer(load_model(model_file))
 
 
 def scorer_for(model: Any) -> Scorer:

@@ -1,4 +1,4 @@
-"""Scores and gradients through TensorFlow, and Keras models to and from bytes."""
+"""Scores and gradients through TensorFlow, and a Keras model as bytes."""
 
 import io
 import json
@@ -50,16 +50,10 @@ def _in_batches(function: Callable[[Singles], Any], windows: Singles, size: int)
     return results
 
 
-def model_from_bytes(model_file: bytes) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.keras")
-        path.write_bytes(model_file)
-        return keras.saving.load_model(path, compile=False)
-
-
 def model_to_bytes(model: Any) -> bytes:
     """The `.keras` file without optimiser state, dates or memory addresses, so that equal models give equal bytes."""
-    bare = type(model).from_config(model.get_config())
+    described = keras.saving.serialize_keras_object(model)
+    bare = keras.saving.deserialize_keras_object(described | {"compile_config": None})
     bare.set_weights(model.get_weights())
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.keras")

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from reportgen.detector.bundle import scorer_for
 from reportgen.detector.compiled import CompiledScorer
-from reportgen.detector.keras_scorer import KerasScorer, model_from_bytes, model_to_bytes
+from reportgen.detector.foreign_model import load_model
+from reportgen.detector.keras_scorer import KerasScorer, model_to_bytes
 from reportgen.detector.tensorflow_setup import keras
 
 layers = keras.layers
@@ -113,4 +114,4 @@ def test_gradients_match_finite_differences(model, scorer):
 
 def test_saving_a_model_again_gives_the_same_bytes(model):
     saved = model_to_bytes(model)
-    assert model_to_bytes(model_from_bytes(saved)) == saved
+    assert model_to_bytes(load_model(saved)) == saved

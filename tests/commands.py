@@ -1,0 +1,35 @@
+"""The command line as users run it: in a process of its own."""
+
+import hashlib
+import os
+import subprocess
+import sys
+
+EPOCH = "1767225600"
+
+
+def start(*arguments, prefix=(), **options):
+    return subprocess.Popen(
+        [*prefix, sys.executable, "-m", "reportgen", *map(str, arguments)],
+        env=os.environ | {"SOURCE_DATE_EPOCH": EPOCH},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        **options,
+    )
+
+
+def finish(process):
+    out, err = process.communicate(timeout=900)
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def reportgen(*arguments, **options):
+    return finish(start(*arguments, **options))
+
+
+def digests(folder):
+    """Every file under a folder, with a hash of its content."""
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".reportgen-lock")
+    return {path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
