@@ -9,7 +9,6 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.detector.scorer import Differentiable
 from reportgen.explainers.game import Game
-from reportgen.explainers.integrated_gradients import gradients_at
 from reportgen.explainers.problem import Problem
 from reportgen.explainers.ranking import leading_of
 from reportgen.explainers.results import Attribution, CrossCheck, CycleExplanation, StockMethod
@@ -18,6 +17,7 @@ from reportgen.explainers.seeding import rng_for
 PERMUTATION_PRECISION = 0.03  # its own relative L2 standard error
 LEAST_PERMUTATIONS = 6
 BUDGET_PERMUTATIONS = 400
+MASKS_AT_ONCE = 20
 ZERO_BASELINE_STEPS = 50
 TABULAR_FEATURES = 10
 TABULAR_SAMPLES = 5000
@@ -42,13 +42,15 @@ def confirm_by_permutation(problem: Problem, explanation: CycleExplanation) -> C
     game = Game(problem, explanation.window)
     model = _FlatModel(game)
     masker = shap.maskers.Independent(game.references, max_samples=len(game.references))
+    # Delta masking holds a whole order's windows at once, gigabytes for a long window, and takes seconds to compile.
+    masker.supports_delta_masking = False
+    # This many evaluations buy one order and its reverse.
+    options = {"max_evals": 2 * len(game.varying_cells) + 1, "batch_size": MASKS_AT_ONCE, "silent": True}
     answers = []
     with _seeded_globally(explanation, StockMethod.PERMUTATION) as seed:
         explainer = shap.PermutationExplainer(model, masker, seed=seed)
         for count in range(1, BUDGET_PERMUTATIONS + 1):
-            # This many evaluations buy one order and its reverse.
-            answer = explainer(game.window.reshape(1, -1), max_evals=2 * len(game.varying_cells) + 1, silent=True)
-            answers.append(answer.values[0])
+            answers.append(explainer(game.window.reshape(1, -1), **options).values[0])
             if count >= LEAST_PERMUTATIONS:
                 cells = np.mean(answers, axis=0)
                 size = game.size_of(cells)
@@ -98,7 +100,7 @@ def _lime_tabular(game: Game, explanation: CycleExplanation) -> CrossCheck:
 
 def _zero_baseline(game: Game, differentiable: Differentiable, explanation: CycleExplanation) -> CrossCheck:
     fractions = np.linspace(0, 1, ZERO_BASELINE_STEPS + 1, dtype=np.float32)
-    gradients = gradients_at(differentiable, fractions[:, None, None] * game.window).astype(np.float64)
+    gradients = differentiable.gradients(fractions[:, None, None] * game.window).astype(np.float64)
     cells = np.trapezoid(gradients, fractions, axis=0) * game.window
     return _compare(game, StockMethod.ZERO_BASELINE, cells, explanation.ig, len(fractions))
 

@@ -3,10 +3,11 @@
 from reportgen.arrays import Singles
 from reportgen.explainers.checks import check_agreement, check_deletion, find_clearing
 from reportgen.explainers.game import Game
+from reportgen.explainers.linearised import linearised_values
 from reportgen.explainers.problem import Problem, precision_scale
 from reportgen.explainers.results import Attribution, CycleExplanation, ScoreEvidence
 from reportgen.explainers.seeding import rng_for
-from reportgen.explainers.shapley import shap_values
+from reportgen.explainers.shapley import sample_shap
 from reportgen.explainers.surrogate import lime_weights
 
 __all__ = ["ScoreEvidence", "combine", "explain_by_scores"]
@@ -14,7 +15,8 @@ __all__ = ["ScoreEvidence", "combine", "explain_by_scores"]
 
 def explain_by_scores(problem: Problem, window: Singles, engine: str, cycle: int) -> ScoreEvidence:
     game = Game(problem, window)
-    shap = shap_values(problem, window, rng_for(engine, cycle, "shap"))
+    linearised = linearised_values(game)
+    shap = sample_shap(game, linearised, rng_for(engine, cycle, "shap"))
     deletion = check_deletion(game, shap, rng_for(engine, cycle, "deletion"))
     return ScoreEvidence(
         engine=engine,
@@ -25,7 +27,7 @@ def explain_by_scores(problem: Problem, window: Singles, engine: str, cycle: int
         base_value=problem.base_value,
         threshold=problem.threshold,
         shap=shap,
-        lime=lime_weights(problem, window, rng_for(engine, cycle, "lime")),
+        lime=lime_weights(game, linearised, rng_for(engine, cycle, "lime")),
         deletion=deletion,
         clearing=find_clearing(game, shap, deletion),
     )

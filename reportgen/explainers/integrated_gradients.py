@@ -14,8 +14,8 @@ from reportgen.explainers.problem import Problem
 from reportgen.explainers.results import Attribution, Method
 
 TOLERANCE = 0.005
-NODES = (3, 5, 8, 16, 32, 64, 128)  # on a path; the last is the budget
-BATCH = 100
+NODES = (2, 4, 8, 16, 32, 64, 128)  # on a path; the last is the budget
+BATCH = 500  # windows
 
 
 def integrated_gradients(problem: Problem, differentiable: Differentiable, window: Singles) -> Attribution:
@@ -46,20 +46,14 @@ def integrated_gradients(problem: Problem, differentiable: Differentiable, windo
     )
 
 
-def gradients_at(differentiable: Differentiable, windows: Singles) -> Singles:
-    """Gradients in batches of one shape, so that XLA compiles once and no result depends on its neighbours."""
-    padded = np.resize(windows, (-(-len(windows) // BATCH), BATCH, *windows.shape[1:]))
-    return np.concatenate([differentiable.gradients(batch) for batch in padded])[: len(windows)]
-
-
 def _integrate(game: Game, differentiable: Differentiable, references: Ints, nodes: int) -> Floats:
     fractions, weights = _quadrature(nodes)
     gaps = game.gaps[references]
     slopes = np.zeros_like(gaps)
-    together = max(1, 4 * BATCH // len(references))
+    together = max(1, BATCH // len(references))
     for start in range(0, nodes, together):
         points = game.references[references] + fractions[start : start + together, None, None] * gaps
-        gradients = gradients_at(differentiable, points.astype(np.float32).reshape(-1, *game.window.shape))
+        gradients = differentiable.gradients(points.astype(np.float32).reshape(-1, *game.window.shape))
         slopes += np.tensordot(weights[start : start + together], gradients.reshape(points.shape), axes=1)
     return slopes * gaps
 

@@ -1,112 +1,116 @@
 """Interventional Shapley values of a window's cells.
 
-Permutation sampling (Castro, Gómez and Tejada, 2009) with each order also walked in reverse (Mitchell, Cooper, Frank
-and Holmes, 2022). It departs from them in giving each reference window its own order, and in walking only a sample of
-the references while a linear model of the reconstruction error, which is known for all of them, corrects the sample.
+Permutation sampling (Castro, Gómez and Tejada, 2009), with each order also walked in reverse (Mitchell, Cooper, Frank
+and Holmes, 2022). It departs from them in two ways. Each reference window gets its own order. And the walks only
+correct the values of a linearised network, which are cheap for every reference, so a few references are enough: a
+control variate, which leaves the estimate unbiased however poor the linearisation is.
 """
 
 import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Singles
 from reportgen.explainers.game import Game
+from reportgen.explainers.linearised import linearised_values
 from reportgen.explainers.problem import Problem
 from reportgen.explainers.results import Attribution, Method
 
-CELL_PRECISION = 0.02  # the norm of the standard errors over the norm of the values
-PRECISION = 0.01  # the same norm over the precision scale
-FIRST_PAIRS = 10
-BUDGET_PAIRS = 4000
+# The norm of the cells' standard errors must be within both of these.
+PRECISION = 0.01  # of the precision scale
+CELL_PRECISION = 0.025  # of the norm of the values
+LEAST_PAIRS = 8
+BUDGET_PAIRS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class _Correction:
+    """What the walks add to the linearised values. Each array holds the cells, then the sensors."""
+
+    mean: Floats
+    variance: Floats  # of the mean
+    freedom: int
+    pairs: int
 
 
 def shap_values(problem: Problem, window: Singles, rng: np.random.Generator) -> Attribution:
     game = Game(problem, window)
-    references, players = len(game.references), len(game.varying_cells)
-    if not players:
-        return _attribution(game, np.zeros(0), np.zeros((1, 0)), 0)
-    gaps = game.gaps[:, game.varying_cells]
-    guess = _linearised_values(game)
-    queue = rng.permutation(references)
-    walked = np.empty((0, players))
-    wanted = FIRST_PAIRS
-    while wanted <= references:
-        walked = np.vstack([walked, _walk_pairs(game, queue[len(walked) : wanted], rng)])
-        result = _attribution(game, *_from_sample(walked, queue[:wanted], guess, gaps), wanted)
+    return sample_shap(game, linearised_values(game), rng)
+
+
+def sample_shap(game: Game, linearised: Floats, rng: np.random.Generator) -> Attribution:
+    queue = rng.permutation(len(game.references))
+
+    def misses(references: Ints) -> Floats:
+        cells = _walk_both_ways(game, references, rng) - linearised[references]
+        return np.hstack([cells, cells.reshape(-1, *game.window.shape).sum(axis=1)])
+
+    sample = misses(queue[:LEAST_PAIRS])
+    while len(sample) >= LEAST_PAIRS:
+        result = _attribution(game, linearised, _from_sample(sample))
         if result.converged:
             return result
-        if wanted == references:
+        if len(sample) == len(queue):
             break
-        wanted = min(references, math.ceil(1.1 * wanted * (result.error / result.tolerance) ** 2) + 1)
-    first = np.vstack([walked, _walk_pairs(game, queue[len(walked) :], rng)])
-    total, squares, passes = first, first**2, 1
-    while True:
-        latest = _walk_pairs(game, queue, rng)
-        total, passes = total + latest, passes + 1
-        squares = squares + latest**2
-        spread = np.sqrt(np.maximum(squares - total**2 / passes, 0) / (passes * (passes - 1))) / references
-        result = _attribution(game, total.mean(axis=0) / passes, spread, passes * references)
-        if passes * references >= FIRST_PAIRS and (result.converged or passes * references >= BUDGET_PAIRS):
-            return result
+        needed = math.ceil(len(sample) * min((result.error / result.tolerance) ** 2, 3))
+        sample = np.vstack([sample, misses(queue[len(sample) : needed + 1])])
+    for correction in _from_passes(sample, lambda: misses(queue)):
+        result = _attribution(game, linearised, correction)
+        if result.converged:
+            break
+    return result
 
 
-def _walk_pairs(game: Game, references: Ints, rng: np.random.Generator) -> Floats:
-    players = len(game.varying_cells)
-    forward = rng.permuted(np.tile(np.arange(players), (len(references), 1)), axis=1)
-    places = np.vstack([forward, players - 1 - forward])
-    turns = np.zeros((len(places), game.window.size), np.int64)
-    turns[:, game.varying_cells] = places
-    gains = np.take_along_axis(np.diff(game.walks(turns, players, np.tile(references, 2))), places, axis=1)
-    return (gains[: len(references)] + gains[len(references) :]) / 2
+def _walk_both_ways(game: Game, references: Ints, rng: np.random.Generator) -> Floats:
+    """(n, T·F): what each cell adds to the score in a random order and its reverse, from each reference."""
+    count, players = len(references), len(game.varying_cells)
+    values = np.zeros((count, game.window.size))
+    if players:
+        forward = rng.permuted(np.tile(np.arange(players), (count, 1)), axis=1)
+        places = np.vstack([forward, players - 1 - forward])
+        turns = np.zeros((2 * count, game.window.size), np.int64)
+        turns[:, game.varying_cells] = places
+        gains = np.take_along_axis(np.diff(game.walks(turns, players, np.tile(references, 2))), places, axis=1)
+        values[:, game.varying_cells] = (gains[:count] + gains[count:]) / 2
+    return values
 
 
-def _linearised_values(game: Game) -> Floats:
-    def errors(windows: Singles) -> Singles:
-        return windows - game.problem.scorer.reconstruct(windows.reshape(-1, *game.window.shape)).reshape(windows.shape)
-
-    gaps = game.gaps[:, game.varying_cells]
-    halfway = (game.references + game.window.ravel()) / 2
-    centre = halfway.mean(axis=0)
-    known = errors(np.vstack([centre, halfway]))
-    bumps = np.sqrt((gaps**2).mean(axis=0)) / 4
-    slopes = np.empty_like(gaps)
-    for rows in game.batches(len(bumps)):
-        cells = game.varying_cells[rows]
-        bumped = np.tile(centre, (len(cells), 1))
-        bumped[np.arange(len(cells)), cells] += bumps[rows]
-        slopes[:, rows] = known[1:] @ (errors(bumped) - known[0]).T / bumps[rows]
-    return 2 / game.window.size * slopes * gaps
+def _from_sample(misses: Floats) -> _Correction:
+    # No finite-population factor: most of the variance is between orders, which walking every reference leaves.
+    count = len(misses)
+    return _Correction(misses.mean(axis=0), misses.var(axis=0, ddof=1) / count, count - 1, count)
 
 
-def _from_sample(walked: Floats, sampled: Ints, guess: Floats, gaps: Floats) -> tuple[Floats, Floats]:
-    count = len(walked)
-    misses, steps = walked - guess[sampled], gaps[sampled]
-    terms = np.stack([misses, steps, misses * steps, steps**2])
-    sums = terms.sum(axis=1, keepdims=True)
-    miss, step, product, square = np.concatenate([sums / count, (sums - terms) / (count - 1)], axis=1)
-    slope = product / (square + 1e-3 * (gaps**2).mean(axis=0))
-    estimates = guess.mean(axis=0) + miss + slope * (gaps.mean(axis=0) - step)
-    return estimates[0], (estimates[1:] - estimates[1:].mean(axis=0)) * math.sqrt((count - 1) / count)
+def _from_passes(first: Floats, next_pass: Callable[[], Floats]) -> Iterator[_Correction]:
+    """Whole passes over the references, until the budget is spent. Only the spread within a reference counts now."""
+    references = len(first)
+    total, squares = np.zeros_like(first), np.zeros_like(first)
+    for passes in range(2, max(2, BUDGET_PAIRS // references) + 1):
+        change = next_pass() - first
+        total += change
+        squares += change**2
+        freedom = references * (passes - 1)
+        if freedom >= LEAST_PAIRS - 1:
+            variance = np.maximum(squares - total**2 / passes, 0).sum(axis=0) / freedom / (passes * references)
+            yield _Correction((first + total / passes).mean(axis=0), variance, freedom, passes * references)
 
 
-def _attribution(game: Game, values: Floats, spread: Floats, pairs: int) -> Attribution:
-    variance = (spread**2).sum(axis=0)
-    if variance.any():
-        shares = variance / variance.sum()
-        values = values + shares * (game.excess - values.sum())
-    cells, deviations = np.zeros(game.window.size), np.zeros((len(spread), game.window.size))
-    cells[game.varying_cells], deviations[:, game.varying_cells] = values, spread
-    cells, deviations = cells.reshape(game.window.shape), deviations.reshape(-1, *game.window.shape)
-    stderr = np.linalg.norm(deviations, axis=0)
-    size = max(float(np.linalg.norm(cells)) / game.scale, cells.size**-0.5)
+def _attribution(game: Game, linearised: Floats, correction: _Correction) -> Attribution:
+    size, players = game.window.size, len(game.varying_cells)
+    cells = (linearised.mean(axis=0) + correction.mean[:size]).reshape(game.window.shape)
+    # Student's t over the normal quantile, so that two standard errors cover 95% even after a few walks.
+    widening = 1 + 1.25 / correction.freedom + 1.53 / correction.freedom**2
+    stderr = widening * np.sqrt(correction.variance)
     return Attribution(
         method=Method.SHAP,
         by_feature=cells.sum(axis=0),
         cells=cells,
-        feature_stderr=np.linalg.norm(deviations.sum(axis=1), axis=0),
-        cell_stderr=stderr,
-        error=float(np.linalg.norm(stderr)) / game.scale,
-        tolerance=min(PRECISION, CELL_PRECISION * size),
-        evaluations=2 * pairs * max(len(values) - 1, 0),
+        feature_stderr=stderr[size:],
+        cell_stderr=stderr[:size].reshape(cells.shape),
+        error=float(np.linalg.norm(stderr[:size])) / game.scale,
+        tolerance=min(PRECISION, CELL_PRECISION * game.size_of(cells) / game.scale),
+        evaluations=2 + len(linearised) + players + 2 * correction.pairs * max(players - 1, 0),
         prediction=game.problem.base_value + float(cells.sum()),
     )
