@@ -39,7 +39,7 @@ def describe_model(
     no_network: Sequence[ScoredEngine],
     caveats: Sequence[Caveat] = (),
 ) -> ModelCard:
-    """`scored` and `no_network` are the engines that the card's figures are from, flagged with and without the model."""
+    """`scored` and `no_network` are the engines behind the card's figures, flagged with and without the model."""
     fitted = set(fitted_engines)
     others = tuple(history.engine for history in training.histories if history.engine not in fitted)
     return ModelCard(

@@ -1,7 +1,7 @@
 """What scoring and evaluating hand to the later stages."""
 
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 
 from reportgen.arrays import Bools, Floats, Ints, Singles
 from reportgen.fleet.history import History
@@ -15,6 +15,22 @@ class Unscored(IntEnum):
     MISSING_DATA = 2
     OUTSIDE_DOMAIN = 3
     DOES_NOT_FIT = 4  # this engine's readings cannot be what the detector expects, as with other units
+
+
+class MisfitKind(StrEnum):
+    OTHER_UNITS = "other_units"
+    MISPLACED_COLUMNS = "misplaced_columns"  # swapped or shifted
+    ALREADY_SCALED = "already_scaled"
+    IMPLAUSIBLE = "implausible"  # several sensors read what no engine could, for no cause that is recognised
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """Why an engine's rows are marked DOES_NOT_FIT."""
+
+    kind: MisfitKind
+    features: tuple[str, ...]
+    unit: str | None = None  # that the first of the features seems to be in
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +51,7 @@ class ScoredEngine:
     starts_mid_life: bool  # the history has no early cycles of its own
     settings: Floats  # (n, S) those that name the operating condition; no columns when the data has none
     condition: Ints  # (n,) the operating condition; -1 outside the domain or where a setting is missing
+    misfit: Misfit | None = None
 
     def window_at(self, row: int) -> Singles:
         return self.inputs[row - self.window + 1 : row + 1]
