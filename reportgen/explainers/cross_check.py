@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.detector.scorer import Differentiable
 from reportgen.explainers.game import Game
-from reportgen.explainers.problem import Problem
+from reportgen.explainers.problem import Problem, size_of
 from reportgen.explainers.ranking import leading_of
 from reportgen.explainers.results import Attribution, CrossCheck, CycleExplanation, StockMethod
 from reportgen.explainers.seeding import rng_for
@@ -53,7 +53,7 @@ def confirm_by_permutation(problem: Problem, explanation: CycleExplanation) -> C
             answers.append(explainer(game.window.reshape(1, -1), **options).values[0])
             if count >= LEAST_PERMUTATIONS:
                 cells = np.mean(answers, axis=0)
-                size = game.size_of(cells)
+                size = size_of(cells, game.scale)
                 stderr = float(np.linalg.norm(np.std(answers, axis=0, ddof=1))) / count**0.5 / size
                 if stderr <= PERMUTATION_PRECISION:
                     break
@@ -133,7 +133,7 @@ def _compare(game: Game, method: StockMethod, values: Floats, ours: Attribution,
 
 
 def _distance(game: Game, theirs: Floats, ours: Floats) -> float:
-    return float(np.linalg.norm(theirs - ours)) / game.size_of(ours)
+    return float(np.linalg.norm(theirs - ours)) / size_of(ours, game.scale)
 
 
 def _seed(explanation: CycleExplanation, method: StockMethod) -> int:

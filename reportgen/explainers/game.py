@@ -1,7 +1,5 @@
 """What "absent" means: a cell that is absent from the window takes a reference window's value."""
 
-import math
-
 import numpy as np
 
 from reportgen.arrays import Bools, Floats, Ints, Singles
@@ -9,6 +7,7 @@ from reportgen.errors import InputError
 from reportgen.explainers.problem import Problem, precision_scale
 
 BATCH_CELLS = 1 << 18  # a megabyte of windows, which stays in cache between being built and being scored
+LARGEST = 1e30  # leaves room for sums in float32
 
 
 class Game:
@@ -17,9 +16,7 @@ class Game:
     def __init__(self, problem: Problem, window: Singles) -> None:
         self.problem = problem
         self.window = _checked(problem, window)
-        self.score = float(problem.scorer.scores(self.window[None])[0])
-        if not np.isfinite(self.score):
-            raise InputError("This window cannot be explained: its values are so large that its score overflows.")
+        self.score = float(without_overflow(problem.scorer.scores(self.window[None]))[0])
         self.excess = self.score - problem.base_value
         self.scale = precision_scale(self.score, problem.base_value, problem.threshold)
         self.references = np.ascontiguousarray(problem.reference, np.float32).reshape(-1, self.window.size)
@@ -31,10 +28,6 @@ class Game:
         self.batch = max(1, BATCH_CELLS // self.window.size // 256) * 256  # whole tiles of the compiled scorer
         self._bits = self.window.ravel().view(np.uint32)
         self._flips = self.references.view(np.uint32) ^ self._bits
-
-    def size_of(self, values: Floats) -> float:
-        """The norm of an attribution, but no less than the smallest that could add up to the precision scale."""
-        return max(float(np.linalg.norm(values)), self.scale / math.sqrt(values.size))
 
     def cells_of(self, by_feature: Bools) -> Bools:
         """Spread (n, F) over the (n, T·F) cells."""
@@ -75,7 +68,13 @@ class Game:
         mixed = self._flips[references]
         mixed *= absent
         mixed ^= self._bits
-        return self.problem.scorer.scores(mixed.view(np.float32).reshape(-1, *self.window.shape))
+        return without_overflow(self.problem.scorer.scores(mixed.view(np.float32).reshape(-1, *self.window.shape)))
+
+
+def without_overflow(values: Floats) -> Floats:
+    if not (np.abs(values) < LARGEST).all():
+        raise InputError("This window cannot be explained: the network's arithmetic overflows on or near it.")
+    return values
 
 
 def _checked(problem: Problem, window: Singles) -> Singles:

@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints, Singles
 from reportgen.detector.scorer import Differentiable
-from reportgen.explainers.game import Game
+from reportgen.explainers.game import Game, without_overflow
 from reportgen.explainers.problem import Problem
 from reportgen.explainers.results import Attribution, Method
 
@@ -55,7 +55,7 @@ def _integrate(game: Game, differentiable: Differentiable, references: Ints, nod
         points = game.references[references] + fractions[start : start + together, None, None] * gaps
         gradients = differentiable.gradients(points.astype(np.float32).reshape(-1, *game.window.shape))
         slopes += np.tensordot(weights[start : start + together], gradients.reshape(points.shape), axes=1)
-    return slopes * gaps
+    return without_overflow(slopes * gaps)
 
 
 @cache

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.arrays import Floats, Singles
-from reportgen.explainers.game import Game
+from reportgen.explainers.game import Game, without_overflow
 
 
 def linearised_values(game: Game) -> Floats:
@@ -32,4 +32,4 @@ def linearised_values(game: Game) -> Floats:
     shares[flat] = np.abs(game.gaps[flat])
     shortfall = game.score - game.problem.reference_scores - values.sum(axis=1)
     values += shares * (shortfall / np.maximum(shares.sum(axis=1), 1e-100))[:, None]
-    return values
+    return without_overflow(values)

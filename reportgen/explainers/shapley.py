@@ -15,7 +15,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints, Singles
 from reportgen.explainers.game import Game
 from reportgen.explainers.linearised import linearised_values
-from reportgen.explainers.problem import Problem
+from reportgen.explainers.problem import Problem, size_of
 from reportgen.explainers.results import Attribution, Method
 
 # The norm of the cells' standard errors must be within both of these.
@@ -110,7 +110,7 @@ def _attribution(game: Game, linearised: Floats, correction: _Correction) -> Att
         feature_stderr=stderr[size:],
         cell_stderr=stderr[:size].reshape(cells.shape),
         error=float(np.linalg.norm(stderr[:size])) / game.scale,
-        tolerance=min(PRECISION, CELL_PRECISION * game.size_of(cells) / game.scale),
+        tolerance=min(PRECISION, CELL_PRECISION * size_of(cells, game.scale) / game.scale),
         evaluations=2 + len(linearised) + players + 2 * correction.pairs * max(players - 1, 0),
         prediction=game.problem.base_value + float(cells.sum()),
     )
