@@ -12,11 +12,13 @@ def find_gaps(
     cycles: Ints, values: Floats, features: Sequence[str], conflicting: Bools | None = None
 ) -> tuple[Gap, ...]:
     """One engine's gaps in cycle order. `conflicting` marks the rows that duplicates disagreed on."""
+    empty = np.isnan(values)
+    if cycles[-1] - cycles[0] + 1 == len(cycles) and not empty.any():
+        return ()
     gaps = [
         Gap(GapKind.MISSING_CYCLES, int(cycles[row]) + 1, int(cycles[row + 1]) - 1)
         for row in np.flatnonzero(np.diff(cycles) > 1)
     ]
-    empty = np.isnan(values)
     if conflicting is not None:
         gaps += _stretches(GapKind.CONFLICTING_ROWS, cycles[conflicting])
         empty[conflicting] = False

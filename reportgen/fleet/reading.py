@@ -1,47 +1,153 @@
-"""Reads a fleet's sensor histories."""
+"""Reads a fleet from whatever the user has."""
 
-import hashlib
-import io
-from collections.abc import Mapping
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from reportgen.errors import InputError
+from reportgen.fleet.assembly import assemble, deliberate_order
 from reportgen.fleet.catalogue import cmapss_catalogue
-from reportgen.fleet.history import Catalogue, Fleet, History, Source
+from reportgen.fleet.history import Catalogue, Fleet
+from reportgen.fleet.layout import Layout, find_layout
+from reportgen.fleet.names import ROLES, RUL
+from reportgen.fleet.nasa import NasaFiles, choose_subset, nasa_files
+from reportgen.fleet.remaining_life import Lives, lives_in, match_lives, read_lives
+from reportgen.fleet.rows import read_rows
+from reportgen.fleet.tables.cells import listed, shown
+from reportgen.fleet.tables.files import InputFile
+from reportgen.fleet.tables.opening import open_table, table_in
+from reportgen.fleet.tables.table import Table
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def is_nasa_archive(data: Any) -> bool:
-    return isinstance(data, str | Path) and Path(data).is_dir() and any(Path(data).glob("*_FD00?.txt"))
+Data: TypeAlias = "Path | str | pd.DataFrame"
+RemainingLife: TypeAlias = "Data | Sequence[float | None] | Mapping[Any, float | None] | pd.Series[Any]"
 
 
 def read_fleet(
-    data: Any,
+    data: Data,
     *,
     subset: str | None = None,
     part: Literal["test", "train"] = "test",
-    rul: Any = None,
+    rul: "RemainingLife | None" = None,
     columns: Mapping[str, str] | None = None,
     catalogue: Catalogue | None = None,
 ) -> Fleet:
-    if not is_nasa_archive(data) or subset is None:
-        raise InputError("Only NASA's folder, with a subset, can be read.")
-    path = Path(data) / f"{part}_{subset}.txt"
-    content = path.read_bytes()
-    table = np.loadtxt(io.BytesIO(content))
-    engines = np.split(table, np.flatnonzero(np.diff(table[:, 0])) + 1)
-    lives = np.loadtxt(Path(data) / f"RUL_{subset}.txt") if part == "test" else np.zeros(len(engines))
-    order = [*range(5, 26), 2, 3, 4]
-    histories = tuple(
-        History(str(int(rows[0, 0])), rows[:, 1].astype(np.int64), np.ascontiguousarray(rows[:, order]), int(life))
-        for rows, life in zip(engines, lives, strict=True)
-    )
-    known = cmapss_catalogue()
-    source = Source(path.name, hashlib.sha256(content).hexdigest(), content)
-    return Fleet(tuple(f.name for f in known.features), histories, known, (source,), nasa_subset=subset)
+    """Sensor histories from a file or a data frame, or from `subset` and `part` of NASA's folder or zip.
+
+    `rul` is each engine's remaining life after its last row. Without it, that comes from a column or from NASA's
+    folder, and is otherwise unknown. `columns` maps a header, or a column's number from 1, to its meaning.
+    """
+
+    def understand(table: Table) -> Layout:
+        return find_layout(table, catalogue or cmapss_catalogue(), columns or {})
+
+    lives = None if rul is None else read_lives(rul)
+    if not isinstance(data, str | os.PathLike):
+        return _read(understand(_frame_table(data)), None, lives)
+    path = Path(data)
+    if not (files := nasa_files(path)):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder without NASA's files, such as test_FD001.txt. Name a file in it.")
+        file, layout = open_table(path, understand)
+        return _read(layout, file, lives)
+
+    subset = choose_subset(path, files, subset)
+    if (part, subset) not in files:
+        raise InputError(f"{path} has no {part}_{subset}.txt.")
+    file, layout = table_in(files[part, subset], understand)
+    fleet = _read(layout, file, lives or (_nasa_lives(files, subset) if part == "test" else None))
+    if part == "train" and lives is None:
+        fleet = replace(fleet, histories=tuple(replace(history, remaining_life=0) for history in fleet.histories))
+    return replace(fleet, nasa_subset=subset)
+
+
+def is_nasa_archive(data: object) -> bool:
+    """Whether `data` is a folder or a zip that holds NASA's files."""
+    return isinstance(data, str | os.PathLike) and bool(nasa_files(Path(data)))
 
 
 def describe_reading(fleet: Fleet) -> str:
-    return f"Read {len(fleet.histories)} engines."
+    """What was read and how each column was understood, in a few lines."""
+    histories = fleet.histories
+    origin = " and ".join(source.name for source in fleet.sources) or "a data frame"
+    known = sum(history.remaining_life is not None for history in histories)
+    settings = sum(fleet.catalogue[name].is_setting for name in fleet.features)
+    lines = [
+        f"Read {_count(len(histories), 'engine')} and {_count(sum(len(h.cycles) for h in histories), 'cycle')} from "
+        f"{'the simulator' if fleet.simulated else origin}: {_count(len(fleet.features) - settings, 'sensor')}, "
+        f"{_count(settings, 'setting')}, remaining life "
+        f"{'known' if known == len(histories) else f'known for {known:,}' if known else 'unknown'}."
+    ]
+    if fleet.columns:
+        lines.append(f"Columns: {', '.join(_column_runs(fleet))}.")
+    if ignored := [shown(column.header) for column in fleet.columns if column.meaning is None]:
+        lines.append(f"Ignored columns: {listed(ignored, 12)}.")
+    if with_gaps := [shown(history.engine) for history in histories if history.gaps]:
+        lines.append(f"Empty cells or missing cycles in {_count(len(with_gaps), 'engine')}: {listed(with_gaps)}.")
+    return "\n".join([*lines, *fleet.notes])
+
+
+def _frame_table(data: object) -> Table:
+    if "pandas" not in sys.modules or not isinstance(data, sys.modules["pandas"].DataFrame):
+        raise InputError(f"The data must be a path or a pandas data frame, not {type(data).__name__}.")
+    from reportgen.fleet.tables.frames import FrameTable
+
+    return FrameTable(data)
+
+
+def _nasa_lives(files: NasaFiles, subset: str) -> Lives | None:
+    if ("rul", subset) not in files:
+        return None
+    file, lives = table_in(files["rul", subset], lives_in)
+    return replace(lives, source=file.source())
+
+
+def _read(layout: Layout, file: InputFile | None, lives: Lives | None) -> Fleet:
+    if lives is not None:
+        layout = replace(layout, columns={name: column for name, column in layout.columns.items() if name != RUL})
+    notes = list(layout.notes)
+    rows = read_rows(layout, notes)
+    order = deliberate_order(rows) if lives is not None else None
+    features, histories = assemble(rows, layout, notes)
+    del rows  # a second copy of the readings, if they had to be sorted
+    if lives is not None:
+        matched = match_lives(lives, [history.engine for history in histories], order, notes)
+        histories = tuple(replace(h, remaining_life=life) for h, life in zip(histories, matched, strict=True))
+    sources = (file and file.source(), lives and lives.source)
+    return Fleet(
+        features,
+        histories,
+        layout.catalogue,
+        tuple(source for source in sources if source),
+        layout.readings(unused=set(layout.features) - set(features)),
+        notes=tuple(notes),
+    )
+
+
+def _column_runs(fleet: Fleet) -> list[str]:
+    """ "'s1' to 's21' = sensor1 to sensor21" for columns that follow the catalogue's order."""
+    places = {feature.name: (feature.is_setting, place) for place, feature in enumerate(fleet.catalogue.features)}
+    read = [(shown(column.header), column.meaning) for column in fleet.columns if column.meaning]
+
+    def run_of(item: tuple[int, tuple[str, str]]) -> object:
+        index, (_, meaning) = item
+        return meaning if meaning in ROLES else (places[meaning][0], places[meaning][1] - index)
+
+    texts = []
+    for _, items in groupby(enumerate(read), run_of):
+        run = [column for _, column in items]
+        if len(run) > 2:
+            texts.append(f"{run[0][0]} to {run[-1][0]} = {run[0][1]} to {run[-1][1]}")
+        else:
+            texts += [f"{header} = {meaning}" for header, meaning in run]
+    return texts
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

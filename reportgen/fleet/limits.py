@@ -1,0 +1,17 @@
+"""The largest input that is read. Each limit is checked before the memory it guards is taken."""
+
+from reportgen.errors import InputError
+
+ROWS = 10_000_000
+ENGINES = 100_000
+COLUMNS = 2_000
+BYTES = 2_000_000_000  # of a file once unpacked, and of its readings at eight bytes each
+LINE_BYTES = 1_000_000
+SHEET_CELLS = 40_000_000
+INNER_ZIP_BYTES = 200_000_000
+CYCLE = 1_000_000_000
+
+
+def require_within(count: int, limit: int, what: str, name: str) -> None:
+    if count > limit:
+        raise InputError(f"{name} passes the limit of {limit:,} {what}.")
