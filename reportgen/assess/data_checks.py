@@ -15,7 +15,7 @@ from reportgen.assess.runs import joined
 from reportgen.assess.stuck import find_stuck
 from reportgen.detector.conditions import OUTSIDE
 from reportgen.detector.healthy import HealthyModel, stretches
-from reportgen.detector.results import ScoredEngine
+from reportgen.detector.results import ScoredEngine, Unscored
 
 _LARGEST_DEVIATION = 1e6  # so that one absurd reading costs running totals no precision
 _WEIGHT = (FindingKind.STUCK, FindingKind.STEP, FindingKind.DRIFT, FindingKind.SPIKE, FindingKind.GAPS)
@@ -31,7 +31,7 @@ class DataChecks:
 
 def check_data(scored: ScoredEngine, healthy: HealthyModel) -> DataChecks:
     findings = gap_findings(scored, healthy.conditions.settings)
-    rows = np.flatnonzero(scored.condition != OUTSIDE)
+    rows = np.flatnonzero((scored.condition != OUTSIDE) & (scored.unscored != Unscored.DOES_NOT_FIT))
     if not len(rows) or not healthy.coupling.columns:
         return DataChecks(_in_order(findings), None)
     columns = np.array(healthy.coupling.columns)

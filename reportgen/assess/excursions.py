@@ -7,17 +7,30 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from reportgen.arrays import Floats
-from reportgen.assess.jumps import JUMP_LIMIT, SHARP_LIMIT, around, jump_strength, sharpness
+from reportgen.assess.jumps import JUMP_LIMIT, SHARP_LIMIT, around, jump_strength, sharpest_stretch, stands_out
 from reportgen.assess.neighbours import Panel
 from reportgen.assess.results import FindingKind
 from reportgen.assess.runs import joined, runs
-from reportgen.assess.suspects import DRIFT_CYCLES, DRIFT_LIMIT, drift_levels, find_suspects
+from reportgen.assess.suspects import (
+    DRIFT_CYCLES,
+    DRIFT_LIMIT,
+    RELATED,
+    Suspects,
+    drift_levels,
+    find_suspects,
+    quiet_beside,
+)
+from reportgen.detector.coupling import COARSE_REPEATS
 
 # In standard deviations of the residual's noise:
 _OFF_TOGETHER = 2.0  # for the median of five readings
-_OFF_ALONE = 4.5
+_OFF_ALONE = 4.0
 _LEAST_JUMP = 3.5
+
+_PLAIN_JUMP = 1.1  # it explains two thirds of the variance about the trend
+_ABRUPT = 0.6  # a step covers this much of its height at once
 _LONGEST_SPIKE = 2  # cycles
+_COARSE_LEEWAY = 4  # rounding hid how a coarse sensor follows the others, so its limits are only guesses
 
 
 @dataclass(frozen=True)
@@ -28,33 +41,76 @@ class Excursion:
     stop: int
 
 
-def find_excursions(panel: Panel) -> Iterator[Excursion]:
+@dataclass(frozen=True)
+class _Candidate:
+    excursion: Excursion
+    direction: float  # up or down
+    is_plain_jump: bool
+
+
+def find_excursions(panel: Panel) -> list[Excursion]:
     suspects = find_suspects(panel)
-    for sensor in sorted(suspects.sensors):
-        residuals = panel.residuals(suspects.sensors - {sensor})
-        levels = np.abs(drift_levels(panel, residuals))
-        rest_agree = np.delete(levels, sensor, axis=1).max(axis=1) < np.maximum(levels[:, sensor] / 2, DRIFT_LIMIT)
-        drifted = (levels[:, sensor] > DRIFT_LIMIT) & (rest_agree | (sensor in suspects.drifting))
-        # An engine may sit a little off its neighbours from new. More than a little is itself the fault.
-        own_level = 0.0 if drifted[0] else _starting_level(residuals.values[:, sensor], residuals.spread[:, sensor])
-        off = (residuals.values[:, sensor] - own_level) / residuals.jitter[:, sensor]
-        strength = np.where(suspects.shared_jumps, 0, jump_strength(off[:, None])[:, 0])
-        for start, stop in _stretches_off(off):
-            peak = start + int(strength[start : stop + 1].argmax())
-            jumped = (
-                strength[peak] > JUMP_LIMIT
-                and np.abs(off[start:stop]).mean() > _LEAST_JUMP
-                and sharpness(off[around(peak, len(off))]) > SHARP_LIMIT
+    found = [candidate for sensor in sorted(suspects.sensors) for candidate in _candidates(sensor, panel, suspects)]
+    gradual = [candidate for candidate in found if not candidate.is_plain_jump]
+    return [one.excursion for one in found if one.is_plain_jump or not _is_shared(one, gradual, panel)]
+
+
+def _is_shared(one: _Candidate, others: list[_Candidate], panel: Panel) -> bool:
+    """Whether two other sensors stray meanwhile, or one neighbour in the direction that goes with this one's."""
+    own = one.excursion
+    meanwhile = {
+        other.excursion.sensor: other.direction
+        for other in others
+        if other.excursion.sensor != own.sensor
+        and other.excursion.start < own.stop
+        and own.start < other.excursion.stop
+    }
+    return len(meanwhile) > 1 or any(
+        panel.correlations()[own.sensor, sensor] * one.direction * direction > RELATED
+        for sensor, direction in meanwhile.items()
+    )
+
+
+def _candidates(sensor: int, panel: Panel, suspects: Suspects) -> Iterator[_Candidate]:
+    """The stretches in which a suspect is off the trusted sensors, if it jumped there or strayed far."""
+    residuals = panel.residuals(suspects.sensors - {sensor})
+    own = np.abs(drift_levels(residuals)[:, sensor])
+    rest = np.abs(drift_levels(panel.residuals(suspects.sensors)))
+    unfamiliar = (rest * panel.keeps_neighbours(suspects.sensors)).max(axis=1) > DRIFT_LIMIT - 1
+    leeway = _COARSE_LEEWAY if panel.coupling.repeats[:, sensor].max() > COARSE_REPEATS else 1
+    # An engine may sit a little off its neighbours from new. More than a little is itself the fault.
+    start_level = float(np.median(residuals.values[:DRIFT_CYCLES, sensor]))
+    if abs(start_level) > (DRIFT_LIMIT - 1) * residuals.spread[:DRIFT_CYCLES, sensor].mean():
+        start_level = 0.0
+    off = (residuals.values[:, sensor] - start_level) / residuals.jitter[:, sensor]
+    strength = np.where(suspects.shared_jumps, 0, jump_strength(off[:, None])[:, 0])
+
+    for start, stop in _stretches_off(off):
+        first = min(max(start - DRIFT_CYCLES // 2, 0), len(own) - 1)
+        means = slice(first, max(stop - DRIFT_CYCLES // 2, first + 1))  # those centred in the stretch
+        worst = first + int(own[means].argmax())
+        drifted = (
+            stop - start >= min(DRIFT_CYCLES // 2, len(off))
+            and own[worst] > leeway * DRIFT_LIMIT
+            and rest[worst].max() < quiet_beside(own[worst])
+        )
+        peak = start + int(strength[start : stop + 1].argmax())
+        nearby = off[around(peak, len(off))]
+        stretch = sharpest_stretch(nearby)
+        clarity = stands_out(nearby, stretch)
+        jumped = (
+            strength[peak] > JUMP_LIMIT
+            and np.abs(off[start:stop]).mean() > leeway * _LEAST_JUMP
+            and stretch @ nearby > SHARP_LIMIT
+            # Under wear that training never saw, residuals are noisier than they were there.
+            and (clarity > _PLAIN_JUMP or not unfamiliar[means].any())
+        )
+        if jumped or drifted:
+            excursion = _shaped(sensor, np.abs(off), start, stop)
+            at_edge = min(abs(peak - excursion.start), abs(peak - excursion.stop)) <= _LONGEST_SPIKE
+            yield _Candidate(
+                excursion, np.sign(off[start:stop].sum()), bool(jumped and at_edge and clarity > _PLAIN_JUMP)
             )
-            middle = DRIFT_CYCLES // 2
-            lasting = stop - start >= min(middle, len(off))
-            if jumped or (lasting and drifted[max(start - middle, 0) : max(stop - middle, 1)].any()):
-                yield _shaped(sensor, np.abs(off), start, stop)
-
-
-def _starting_level(residuals: Floats, spread: Floats) -> float:
-    level = float(np.median(residuals[:DRIFT_CYCLES]))
-    return level if abs(level) < (DRIFT_LIMIT - 1) * spread[:DRIFT_CYCLES].mean() else 0.0
 
 
 def _stretches_off(off: Floats) -> list[tuple[int, int]]:
@@ -67,13 +123,13 @@ def _shaped(sensor: int, size: Floats, start: int, stop: int) -> Excursion:
     opening = size[start : min(start + DRIFT_CYCLES, stop)]
     clear = start + np.flatnonzero(size[start:stop] > max(np.median(opening) / 2, _LEAST_JUMP))
     if len(clear):
-        first, last = int(clear[0]), int(clear[-1]) + 1
-        if last - first <= _LONGEST_SPIKE and stop - start < DRIFT_CYCLES:
-            return Excursion(FindingKind.SPIKE, sensor, first, last)
-        level = np.median(size[first : min(first + DRIFT_CYCLES, stop)])
-        rise = size[first : first + 3].mean() - (size[max(first - 3, 0) : first].mean() if first else 0)
-        if rise > max(0.6 * level, _LEAST_JUMP - 1) and first - start < DRIFT_CYCLES:
-            return Excursion(FindingKind.STEP, sensor, first, stop)
+        if clear[-1] - clear[0] < _LONGEST_SPIKE and stop - start < DRIFT_CYCLES:
+            return Excursion(FindingKind.SPIKE, sensor, int(clear[0]), int(clear[-1]) + 1)
+        for row in clear[clear < start + DRIFT_CYCLES].tolist():
+            rise = size[row : row + 3].mean() - (size[max(row - 3, 0) : row].mean() if row else 0)
+            level = np.median(size[row : min(row + DRIFT_CYCLES, stop)])
+            if rise > max(_ABRUPT * level, _LEAST_JUMP - 1) and size[row] > level / 2:
+                return Excursion(FindingKind.STEP, sensor, row, stop)
     # A drift began before it cleared the noise: follow its slope back to zero.
     growth = max(size[max(stop - 5, start) : stop].mean() - _OFF_TOGETHER, _OFF_TOGETHER) / (stop - start)
     return Excursion(FindingKind.DRIFT, sensor, max(start - round(_OFF_TOGETHER / growth), 0), stop)

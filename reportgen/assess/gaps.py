@@ -8,7 +8,7 @@ from reportgen.assess.results import Finding, FindingKind
 from reportgen.assess.rules import RECENT_CYCLES
 from reportgen.assess.runs import joined
 from reportgen.detector.healthy import stretches
-from reportgen.detector.results import ScoredEngine
+from reportgen.detector.results import ScoredEngine, Unscored
 from reportgen.fleet.gaps import find_gaps
 
 _RECENTLY_LOST = 3  # cycles, of the last RECENT_CYCLES
@@ -19,6 +19,7 @@ def gap_findings(scored: ScoredEngine, settings: tuple[str, ...]) -> list[Findin
     """Gaps in the columns that the detector reads. Those of one column within a window of each other are one."""
     cycles = scored.history.cycles
     values = np.hstack([scored.readings, scored.settings])
+    values[scored.unscored == Unscored.DOES_NOT_FIT] = 0  # blanked by us, not missing from the file
     if cycles[-1] - cycles[0] < len(cycles) and not np.isnan(values).any():
         return []
     names = (*scored.features, *settings[: scored.settings.shape[1]])

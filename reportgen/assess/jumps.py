@@ -8,8 +8,8 @@ from reportgen.arrays import Floats
 from reportgen.assess.runs import running_totals
 
 SPAN = 8  # cycles compared on each side of a change
-JUMP_LIMIT = 5.5  # noise passes this about once in 25 million readings
-SHARP_LIMIT = 4.0  # asked only of a place that has passed JUMP_LIMIT
+JUMP_LIMIT = 5.0  # noise passes this about once in two million readings
+SHARP_LIMIT = 3.5  # asked only of a place that has passed JUMP_LIMIT
 _NEARBY = 12
 _TREND_TERMS = 3  # over 25 cycles, wear is as good as a parabola
 
@@ -34,10 +34,27 @@ def around(row: int, rows: int) -> slice:
     return slice(start, start + 2 * _NEARBY)
 
 
-def sharpness(series: Floats) -> Floats:
-    """For each of a few rows' series, the evidence for a raised or lowered stretch that no smooth trend explains."""
-    strongest: Floats = np.abs(_stretches(len(series)) @ series).max(axis=0)
-    return strongest
+def sharpest_stretch(series: Floats) -> Floats:
+    """For each of a few rows' series, the raised or lowered stretch that a smooth trend explains least.
+
+    It is a unit vector, signed so that its product with the series is the evidence for it in standard errors.
+    """
+    stretches = _stretches(len(series))
+    best: Floats = stretches[np.abs(stretches @ series).argmax(axis=0)].T
+    return best * np.sign((best * series).sum(axis=0))
+
+
+def stands_out(series: Floats, stretch: Floats) -> float:
+    """How much better a trend fits a series of unknown noise with the stretch than without, as a log ratio."""
+    trend = _trend(len(series))
+    unexplained = np.square(series - trend @ (trend.T @ series)).sum() + 1  # the one guards against a perfect fit
+    return float(-np.log1p(-((stretch @ series) ** 2) / unexplained))
+
+
+@lru_cache
+def _trend(rows: int) -> Floats:
+    terms = min(_TREND_TERMS, 1 + rows // SPAN)  # a trend through very few rows would explain anything
+    return np.asarray(np.linalg.qr(np.vander(np.linspace(-1, 1, rows), terms)).Q, dtype=np.float64)
 
 
 @lru_cache
@@ -45,8 +62,6 @@ def _stretches(rows: int) -> Floats:
     """Every stretch of rows as a unit vector with the trend projected out."""
     start, last = np.triu_indices(rows)
     stretches = ((np.arange(rows) >= start[:, None]) & (np.arange(rows) <= last[:, None])).astype(float)
-    terms = min(_TREND_TERMS, 1 + rows // SPAN)  # a trend through very few rows would explain anything
-    trend, _ = np.linalg.qr(np.vander(np.linspace(-1, 1, rows), terms))
-    stretches -= stretches @ trend @ trend.T
+    stretches -= stretches @ _trend(rows) @ _trend(rows).T
     units: Floats = stretches / np.maximum(np.linalg.norm(stretches, axis=1, keepdims=True), 1e-6)
     return units

@@ -8,6 +8,8 @@ import numpy as np
 from reportgen.arrays import Bools, Floats, Ints
 from reportgen.detector.coupling import Coupling
 
+_LOST_NEIGHBOURS = 1.6  # the growth of a residual's spread
+
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
@@ -36,6 +38,18 @@ class Panel:
         everywhere = self.filled(without) @ fit.weights
         values = everywhere[self.condition, np.arange(len(self.condition))]
         return Residuals(values, fit.jitter[self.condition], fit.spread[self.condition])
+
+    def keeps_neighbours(self, without: frozenset[int]) -> Bools:
+        """For each sensor, whether the others still predict it nearly as well. Nc without NRc follows no one."""
+        loss = _regression(self.coupling, without).spread / _regression(self.coupling, frozenset()).spread
+        return np.asarray(loss.mean(axis=0) < _LOST_NEIGHBOURS)
+
+    def correlations(self) -> Floats:
+        """Between different sensors over the training engines' lives; zero on the diagonal."""
+        moments = self.coupling.moments.mean(axis=0)
+        scale = np.sqrt(np.diag(moments))
+        correlations: Floats = moments / np.outer(scale, scale) - np.eye(len(scale))
+        return correlations
 
     def filled(self, without: frozenset[int] = frozenset()) -> Floats:
         """The deviations, with each unusable cell at its expected value given the rest of its row."""

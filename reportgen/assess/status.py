@@ -20,12 +20,10 @@ from reportgen.fleet.history import History, natural_order
 def assess_engine(scored: ScoredEngine, detector: Detector) -> Assessment:
     history, coupling = scored.history, detector.healthy.coupling
     has_score = ~np.isnan(scored.scores)
-    # Readings that cannot be what the detector expects say nothing about any one sensor either.
-    checks = None if (scored.unscored == Unscored.DOES_NOT_FIT).all() else check_data(scored, detector.healthy)
-    findings = checks.findings if checks else ()
-    current = [finding for finding in findings if finding.is_current]
+    checks = check_data(scored, detector.healthy)
+    current = [finding for finding in checks.findings if finding.is_current]
 
-    judged = scored if checks is None or checks.repaired is None else rescore(detector, scored, checks.repaired)
+    judged = scored if checks.repaired is None else rescore(detector, scored, checks.repaired)
     scores = np.where(scored.unscored == Unscored.DOES_NOT_FIT, np.nan, judged.scores)
     episodes = find_episodes(history, scores, has_score, detector.threshold, detector.watch_threshold)
     onsets = {episode.level: episode.first_cycle for episode in episodes if episode.is_open}
@@ -58,7 +56,7 @@ def assess_engine(scored: ScoredEngine, detector: Detector) -> Assessment:
         onset_date=None if onset is None else _date_of(history, onset),
         trend=None if np.isnan(scores[-1]) else trend_of(scores[since_visit], detector.watch_threshold),
         pattern=pattern_of(judged, since_visit, coupling, suspects) if onsets else None,
-        findings=findings,
+        findings=checks.findings,
         suspect_feature=current[0].feature if current else None,
         deviations=deviations_at_last(has_score),
         flagged_deviations=deviations_at_last(scored.flagged),
