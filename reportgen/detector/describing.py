@@ -15,7 +15,7 @@ from reportgen.detector.scorer import Scorer
 from reportgen.fleet.history import Fleet
 
 CONSTANT_OUTPUT_BELOW = 0.1  # of the input's variance
-ROUNDING_STEP_FROM = 0.2  # of the alarms
+ROUNDING_STEP_FROM = 0.05  # of the alarms
 _MOST_ALARMS = 2000
 
 _LAYER_WORDS = {"Dense": "dense", "RepeatVector": "repeat", "Subtract": "subtract", "Add": "add"}

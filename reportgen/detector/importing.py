@@ -1,0 +1,184 @@
+"""Makes a detector from an autoencoder that somebody else trained, its scaler and its training data."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from reportgen.detector.bundle import Detector
+from reportgen.detector.card import Caveat, CaveatKind
+from reportgen.detector.classic_rule import Training, classic_detector, healthy_fraction_for, require_healthy_windows
+from reportgen.detector.foreign_model import build_model, read_model_file
+from reportgen.detector.healthy import HealthyModel, fit_healthy, require_columns
+from reportgen.detector.misfit_rows import LARGEST_SCALED
+from reportgen.detector.prescaled import NOT_SCALED, sample_readings, typical_readings, unscale, without_other_settings
+from reportgen.detector.reference import EARLY_LIFE
+from reportgen.detector.scaler_file import Scaler, read_scaler
+from reportgen.detector.scaling import Scaling
+from reportgen.detector.scoring import prepare_fleet
+from reportgen.detector.training import Histories, TrainingOptions, settle_histories
+from reportgen.errors import InputError
+from reportgen.fleet.catalogue import cmapss_catalogue
+from reportgen.fleet.history import Catalogue, Fleet
+
+_FEWEST_WINDOWS = 10
+_REACHES = 5  # how far outside the scaler's own data a typical training reading may lie
+_LARGE_UNITS = ("°R", "K", "rpm")  # in which no engine reads a small number
+_ALREADY_SCALED = "The training data seems to be already scaled. Add --scaled, or give the raw readings."
+
+
+def import_detector(
+    model: Path,
+    training: Fleet,
+    *,
+    scaler: Path | None = None,
+    scaling: Literal["minmax", "standard"] | None = None,
+    features: Sequence[str] | None = None,
+    threshold: float | None = None,
+    scaled: bool = False,
+    histories: Histories | None = None,
+) -> Detector:
+    """`scaling` refits a lost scaler to the training data. With `scaled`, that data is what the model takes."""
+    TrainingOptions(threshold=threshold, histories=histories)  # refuses what training would
+    if scaling not in (None, "minmax", "standard"):
+        raise InputError("The scaling must be minmax or standard.")
+    if (scaler and scaling) or not (scaler or scaling or scaled):
+        raise InputError("Give either the model's scaler with --scaler, or --scaling minmax or standard if it is lost.")
+    saved = read_model_file(model)
+    given = read_scaler(scaler) if scaler else None
+    names = _model_features(saved.width, features, given, training.catalogue)
+    require_columns(training, names)
+
+    caveats = []
+    if given:
+        used = _for_features(given, names, training.catalogue)
+        training = _in_scalers_units(training, names, used, scaled)
+    else:
+        _require_true_word_on_scaling(training, names, scaled)
+        used = _refitted(training, names, None if scaled else scaling)
+        caveats.append(Caveat(CaveatKind.SCALED_UNITS if scaled else CaveatKind.REFITTED_SCALER))
+
+    ending: Literal["failed", "healthy", "unknown"] = "unknown"
+    if histories or all(history.remaining_life is not None for history in training.histories):
+        training, ending = settle_histories(training, histories)
+    if any(history.remaining_life is not None for history in training.histories):
+        caveats.append(Caveat(CaveatKind.MAY_HAVE_SEEN_ENGINES))
+    fraction = healthy_fraction_for(ending)
+    healthy = _healthy_model(training, names, 1.0 if ending == "healthy" else EARLY_LIFE, scaled)
+    affine = Scaling.affine(used.centre, used.gain, healthy.conditions, used.clip)
+    engines = prepare_fleet(training, healthy, affine, saved.window)
+    require_healthy_windows(engines, fraction, _FEWEST_WINDOWS)
+    return classic_detector(
+        build_model(saved),
+        Training(training, ending, fraction, healthy, affine, fitted=engines, held_out=()),
+        recipe="imported",
+        seed=None,
+        threshold=threshold,
+        caveats=caveats,
+    )
+
+
+def _classic_order(width: int) -> tuple[str, ...]:
+    return tuple(feature.name for feature in cmapss_catalogue().features[:width]) if width in (21, 24) else ()
+
+
+def _recognised(headers: Sequence[str], catalogue: Catalogue) -> list[str | None]:
+    known = {key.lower(): feature.name for feature in catalogue.features for key in (feature.symbol, feature.name)}
+    return [known.get(header.lower()) for header in headers]
+
+
+def _model_features(
+    width: int, features: Sequence[str] | None, scaler: Scaler | None, catalogue: Catalogue
+) -> tuple[str, ...]:
+    advice = f"Name the model's {width} inputs in order, as in --features sensor9,sensor14."
+    if features:
+        headers, source = features, "--features"
+    elif scaler and scaler.names:
+        headers, source = scaler.names, "The scaler"
+    elif not (headers := _classic_order(width)):
+        raise InputError(f"Nothing says which sensors the model takes. {advice}")
+    else:
+        source = "The classic order"
+    if len(headers) != width:
+        raise InputError(f"{source} names {len(headers)} columns, and the model takes {width}. {advice}")
+    names = _recognised(headers, catalogue)
+    if unknown := [header for header, name in zip(headers, names, strict=True) if name is None]:
+        raise InputError(f"{source} names {unknown[0][:60]!r}, which is not a known sensor or setting. {advice}")
+    if len(set(names)) < width:
+        raise InputError(f"{source} names the same column twice. {advice}")
+    if all(catalogue[name].is_setting for name in filter(None, names)):
+        raise InputError(f"{source} names no sensor. {advice}")
+    return tuple(filter(None, names))
+
+
+def _for_features(scaler: Scaler, names: tuple[str, ...], catalogue: Catalogue) -> Scaler:
+    """The scaler's columns in the model's order; it may have been fitted to more than the model takes."""
+    width = len(scaler.centre)
+    own = _recognised(scaler.names, catalogue) if scaler.names else list(_classic_order(width) * (width > len(names)))
+    if set(names) <= set(own):
+        at = [own.index(name) for name in names]
+        return replace(
+            scaler, centre=scaler.centre[at], gain=scaler.gain[at], usual=scaler.usual[at], reach=scaler.reach[at]
+        )
+    if width != len(names):
+        raise InputError(f"The scaler was fitted to {width} columns, and the model takes {len(names)}.")
+    return scaler
+
+
+def _in_scalers_units(training: Fleet, names: tuple[str, ...], scaler: Scaler, scaled: bool) -> Fleet:
+    typical = typical_readings(training, names)
+    as_raw = np.abs((typical - scaler.centre) * scaler.gain - scaler.usual) > _REACHES * scaler.reach
+    as_scaled = np.abs(typical - scaler.usual) > _REACHES * scaler.reach
+    if not as_raw.any() and not as_scaled.any():  # the scaler cannot tell, as one without a centre never can
+        _require_true_word_on_scaling(training, names, scaled, scaler)
+    claimed, opposite = (as_scaled, as_raw) if scaled else (as_raw, as_scaled)
+    if claimed.any():
+        if 2 * opposite.sum() < claimed.sum():
+            raise InputError(NOT_SCALED if scaled else _ALREADY_SCALED)
+        astray = [name for name, is_astray in zip(names, claimed, strict=True) if is_astray]
+        raise InputError(
+            f"The training data does not fit the scaler: {', '.join(astray[:6])}{'…' * (len(astray) > 6)} far outside "
+            "what it was fitted to. Check the data and its units, and give the columns' order with --features."
+        )
+    return unscale(training, names, scaler.centre, scaler.gain) if scaled else training
+
+
+def _require_true_word_on_scaling(
+    training: Fleet, names: tuple[str, ...], scaled: bool, scaler: Scaler | None = None
+) -> None:
+    sensors = [name for name in names if not training.catalogue[name].is_setting]
+    readings = sample_readings(training, sensors)
+    readings = readings[np.isfinite(readings).all(axis=1)]
+    if not len(readings) or (scaler and not any(training.catalogue[name].unit in _LARGE_UNITS for name in sensors)):
+        return
+    limit = LARGEST_SCALED + (scaler.usual.max() if scaler else 0)
+    is_small = (np.abs(np.median(readings, axis=0)) <= limit).all()
+    if scaled and not is_small:
+        raise InputError(NOT_SCALED)
+    live = readings[:, np.ptp(readings, axis=0) > 0]
+    is_min_max = np.allclose(live.min(axis=0), 0, atol=0.01) and np.allclose(live.max(axis=0), 1, atol=0.01)
+    is_standard = np.allclose(live.mean(axis=0), 0, atol=0.01) and np.allclose(live.std(axis=0), 1, atol=0.01)
+    should_be_large = any(training.catalogue[name].unit in _LARGE_UNITS for name in sensors)
+    if not scaled and is_small and (should_be_large or (live.size and (is_min_max or is_standard))):
+        raise InputError(_ALREADY_SCALED)
+
+
+def _refitted(training: Fleet, names: tuple[str, ...], scaling: str | None) -> Scaler:
+    """What scikit-learn's scaler would learn from all the training data; with no `scaling`, one that does nothing."""
+    columns = require_columns(training, names)
+    readings = np.ma.masked_invalid(np.concatenate([history.values[:, columns] for history in training.histories]))
+    centre, spread = np.zeros(len(names)), np.ones(len(names))
+    if scaling:
+        span = np.ma.ptp(readings, axis=0).filled(0)
+        centre = (readings.min(axis=0) if scaling == "minmax" else readings.mean(axis=0)).filled(0)
+        spread = np.where(span > 0, span if scaling == "minmax" else readings.std(axis=0).filled(1), 1)
+    return Scaler(centre, 1 / spread, np.zeros(len(names)), np.full(len(names), np.inf))
+
+
+def _healthy_model(training: Fleet, names: tuple[str, ...], early_fraction: float, scaled: bool) -> HealthyModel:
+    healthy = fit_healthy(training, names, early_fraction)
+    if scaled and not healthy.conditions.matter:
+        return fit_healthy(without_other_settings(training, names), names, early_fraction)
+    return healthy
