@@ -76,6 +76,7 @@ class EngineSummary:
     failed_checks: dict[str, int]  # check → explained cycles that failed it
     outcome: Outcome | None
     report_failed: bool
+    leaders_by_cycle: tuple[tuple[int, tuple[str, ...]], ...] = ()  # each flagged cycle and SHAP's leading features
 
 
 @dataclass(frozen=True, eq=False)

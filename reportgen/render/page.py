@@ -46,6 +46,11 @@ class Page:
         page = self._render(template, placeholder, True, values)
         return to_pdf(page, self._css("print.css"), drawings, attachments, self.context.created)
 
+    def rehearse(self, template: str, is_pdf: bool, /, **values: object) -> None:
+        """Runs the templates for a format, without the slow layout, to see whether they raise."""
+        self._render(template, to_svg, is_pdf, values)
+        self._css("print.css" if is_pdf else "screen.css")
+
     def _render(
         self, template: str, chart: Callable[[Drawing], Markup], is_pdf: bool, values: Mapping[str, object]
     ) -> str:

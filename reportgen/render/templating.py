@@ -63,6 +63,4 @@ def blaming_user_templates() -> Iterator[None]:
             raise
         name = frames[-1].filename.removeprefix(_USERS)
         cause = error.message if isinstance(error, TemplateSyntaxError) else f"{type(error).__name__}: {error}"
-        if isinstance(error, RecursionError):
-            cause = f'it refers to itself. To change single blocks, extend "default/{name}"'
         raise InputError(f"Template {name}, line {frames[-1].lineno}: {str(cause).rstrip('.')}.") from None

@@ -1,8 +1,8 @@
 """The names of things, which every document must word alike."""
 
-from reportgen.assess.results import ChangeKind, Status
+from reportgen.assess.results import ChangeKind, Status, Trend
 from reportgen.fleet.history import Catalogue
-from reportgen.render.language import Language
+from reportgen.render.language import NONE, Language
 
 
 class Names:
@@ -52,6 +52,10 @@ class Names:
             ChangeKind.CLEARED: _("Cleared"),
             ChangeKind.MISSING: _("Missing"),
         }[ChangeKind(kind)]
+
+    def trend(self, trend: Trend | None) -> str:
+        _ = self._language.gettext
+        return {Trend.RISING: _("Rising"), Trend.STEADY: _("Steady"), Trend.FALLING: _("Falling"), None: NONE}[trend]
 
     def check(self, check: str) -> str:
         """One of the keys of `CycleExplanation.checks`."""

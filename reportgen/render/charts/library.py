@@ -1,0 +1,157 @@
+"""The charts that seaborn and shap draw. They paint the data; the words and numbers around it are ours.
+
+That keeps one typeface, real text and local number formats, and spares matplotlib its slowest work, the ticks.
+"""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.detector.results import Detection
+from reportgen.render.charts import axes
+from reportgen.render.charts import drawing as d
+from reportgen.render.charts.drawing import Drawing, Label, Lines, Picture, Pixels
+from reportgen.render.language import Language
+
+_DIVERGING = ("#1b4368", "#7fa9cd", "#f6f6f4", "#e58f7c", "#8f1710")
+_SEQUENTIAL = ("#f1f5f9", "#7fa9cd", "#1b4368")
+_LOW_TO_HIGH = ("#86b4dc", "#8d7fa8", "#a81d14")  # darker as well as redder, for grey printing
+_CELL = 12  # pixels a side, so that the white rule between cells is a hairline
+_ROW = 13
+_SWARM_ROW = 15
+_SWARM_DENSITY = 3  # image pixels to a CSS pixel: 288 dpi on paper
+
+
+@cache
+def _colours(stops: tuple[str, ...]) -> Any:
+    from matplotlib.colors import LinearSegmentedColormap
+
+    return LinearSegmentedColormap.from_list("reportgen", stops, 255)
+
+
+def _bare_axes(width: int, height: int) -> Any:
+    """Axes that fill a canvas of so many pixels and show only their data."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    figure = Figure((width / 64, height / 64), dpi=64, facecolor="white", layout="none")
+    FigureCanvasAgg(figure)
+    plot = figure.add_axes((0, 0, 1, 1))
+    plot.set_axis_off()
+    return plot
+
+
+def _pixels(plot: Any) -> Pixels:
+    plot.figure.canvas.draw()
+    return np.array(plot.figure.canvas.buffer_rgba())[:, :, :3].copy()
+
+
+@lru_cache(maxsize=4)
+def _mesh(shape: tuple[int, int], stops: tuple[str, ...], low: float, cell: int) -> Any:
+    import seaborn
+
+    plot = _bare_axes(cell * shape[1], cell * shape[0])
+    labels = {"xticklabels": False, "yticklabels": False, "cbar": False}
+    seaborn.heatmap(np.zeros(shape), ax=plot, cmap=_colours(stops), vmin=low, vmax=1, linewidths=1.1, **labels)
+    return plot.collections[0]
+
+
+def _cells(values: Floats, stops: tuple[str, ...], low: float, cell: int = _CELL) -> Pixels:
+    """A seaborn heatmap of values from `low` to 1. It is built once for each shape, and then only its values change."""
+    mesh = _mesh(values.shape, stops, low, cell)
+    mesh.set_array(values)
+    return _pixels(mesh.axes)
+
+
+def _add_colour_bar(drawing: Drawing, stops: tuple[str, ...], y: float, ticks: dict[float, str]) -> None:
+    ramp = _colours(stops)(np.linspace(0, 1, 128), bytes=True)[None, :, :3].copy()
+    drawing.shapes.append(Picture(ramp, y, y + 7))
+    align: dict[float, d.Align] = {0: "start", 1: "end"}
+    drawing.labels.extend(Label(text, x, y + 15, align.get(x, "middle")) for x, text in ticks.items())
+
+
+def heatmap(
+    language: Language, title: str, cells: Floats, limit: float, symbols: Sequence[str], steps: Sequence[str]
+) -> Drawing:
+    """(T, F) attributions as sensors by time steps, on a scale from −limit to +limit."""
+    names = axes.row_labels(symbols)
+    top, bottom = 20, 20 + _ROW * len(names)
+    description = language.gettext("Heatmap of Integrated Gradients, sensors by cycles: %(title)s.", title=title)
+    drawing = Drawing(description, bottom + 48, axes.margin_for(names), 18)
+    axes.add_title(drawing, title)
+    drawing.shapes.append(Picture(_cells(cells.T / limit, _DIVERGING, -1), top, bottom))
+    drawing.labels.extend(Label(name, 0, top + _ROW * (row + 0.5), "end", -6) for row, name in enumerate(names))
+    stride = int(np.ceil(len(steps) * axes.margin_for(steps) / 220))
+    marked = range(len(steps) - 1, -1, -stride)
+    drawing.labels.extend(Label(steps[step], (step + 0.5) / len(steps), bottom + 9, "middle") for step in marked)
+    ends = {0: language.significant(-limit, 2), 0.5: "0", 1: language.significant(limit, 2, signed=True)}
+    _add_colour_bar(drawing, _DIVERGING, bottom + 23, ends)
+    return drawing
+
+
+def confusion_matrix(detection: Detection, language: Language) -> Drawing:
+    """In percentages of each row, with the counts beneath."""
+    _ = language.gettext
+    counts = np.array([[detection.true_normal, detection.false_alarms], [detection.missed, detection.true_alarms]])
+    totals = counts.sum(axis=1, keepdims=True)
+    shares = counts / np.maximum(totals, 1)
+    truths, verdicts = (_("Truly healthy"), _("Truly faulty")), (_("Not flagged"), _("Flagged"))
+    top, row_height = 20, 54
+    labels = [Label(text, 0.25 + 0.5 * column, 9, "middle", colour=d.INK) for column, text in enumerate(verdicts)]
+    described = []
+    for row, truth in enumerate(truths):
+        y = top + row_height * (row + 0.5)
+        labels.append(Label(truth, 0, y, "end", -6, d.INK))
+        for column, verdict in enumerate(verdicts):
+            share = language.percent(shares[row, column] if totals[row, 0] else None, 1)
+            x, colour = 0.25 + 0.5 * column, d.WHITE if shares[row, column] > 0.68 else d.INK
+            labels.append(Label(share, x, y - 7, "middle", colour=colour, bold=True))
+            labels.append(Label(language.number(counts[row, column]), x, y + 8, "middle", colour=colour))
+            described.append(f"{truth}, {verdict}: {share}")
+    bottom = top + 2 * row_height
+    picture = Picture(_cells(shares, _SEQUENTIAL, 0, cell=80), top, bottom)
+    return Drawing("; ".join(described), bottom + 4, axes.margin_for(truths), 18, [picture], labels)
+
+
+def shap_summary(language: Language, title: str, values: Floats, inputs: Floats, labels: Sequence[str]) -> Drawing:
+    """shap's beeswarm of (windows, rows) SHAP values, coloured by the inputs, with the rows in the order given."""
+    import shap
+
+    _ = language.gettext
+    names = axes.row_labels(labels, 100)
+    top, bottom = 20, 20 + _SWARM_ROW * len(names)
+    across = axes.spanning([0, values.min(), values.max()])
+    plot = _bare_axes(300 * _SWARM_DENSITY, (bottom - top) * _SWARM_DENSITY)
+    state = np.random.get_state()  # shap jitters the dots with the global generator
+    np.random.seed(0)
+    try:
+        shap.plots.beeswarm(
+            shap.Explanation(values, data=inputs, feature_names=[str(row) for row in range(len(names))]),
+            max_display=len(names),
+            order=np.arange(len(names)),
+            color=_colours(_LOW_TO_HIGH),
+            s=80,
+            ax=plot,
+            plot_size=None,
+            color_bar=False,
+            show=False,
+        )
+    finally:
+        np.random.set_state(state)
+    for line in plot.lines:
+        line.set_visible(False)
+    plot.set(xlim=(across.low, across.high), ylim=(-0.5, len(names) - 0.5))
+
+    description = _("SHAP summary: %(title)s. From the top: %(rows)s.", title=title, rows=", ".join(names[:5]))
+    drawing = Drawing(description, bottom + 62, axes.margin_for(names), 18)
+    axes.add_title(drawing, title)
+    drawing.shapes.append(Picture(_pixels(plot), top, bottom, is_cells=False))
+    drawing.shapes.append(Lines([[(across(0), top), (across(0), bottom)]], d.GREY, 0.7))
+    drawing.labels.extend(Label(name, 0, top + _SWARM_ROW * (row + 0.5), "end", -6) for row, name in enumerate(names))
+    ticks = {across(tick): text for tick, text in across.tick_labels(language, 5).items()}
+    axes.add_bottom_axis(drawing, bottom, ticks, _("SHAP value"))
+    _add_colour_bar(drawing, _LOW_TO_HIGH, bottom + 37, {0: _("Low reading"), 1: _("High reading")})
+    return drawing

@@ -1,0 +1,43 @@
+"""The engine and fleet reports of a run, in each of its languages and formats."""
+
+from collections.abc import Mapping
+
+from reportgen.assess import rules
+from reportgen.render.inputs import Context, EngineCase, FleetCase
+from reportgen.render.naming import document_id, file_name
+from reportgen.render.page import Page
+from reportgen.render.views.engine import EngineView, engine_view
+from reportgen.render.views.fleet import FleetView, fleet_view
+
+_RULES = {"alert": rules.ALERT_RUN, "watch": rules.WATCH_RUN, "close": rules.CLEAR_RUN}
+
+
+def render_engine(context: Context, case: EngineCase) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for language in context.languages:
+        page = Page(context, language, document_id(context.run_id, case.folder, language))
+        files |= _files(page, engine_view(page, case), case.attachments)
+    return files
+
+
+def render_fleet(context: Context, case: FleetCase) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for language in context.languages:
+        page = Page(context, language, document_id(context.run_id, None, language))
+        files |= _files(page, fleet_view(page, case), case.attachments)
+    return files
+
+
+def template_for(page: Page, view: EngineView | FleetView, format: str) -> tuple[str, dict[str, object]]:
+    engine_file = file_name(False, format, page.language.code, page.context.languages)
+    template = "fleet.html" if isinstance(view, FleetView) else "engine.html"
+    return template, {"report": view, "rules": _RULES, "engine_file": engine_file}
+
+
+def _files(page: Page, view: EngineView | FleetView, attachments: Mapping[str, bytes]) -> dict[str, bytes]:
+    files = {}
+    for format in page.context.formats:
+        template, values = template_for(page, view, format)
+        name = file_name(isinstance(view, FleetView), format, page.language.code, page.context.languages)
+        files[name] = page.pdf(template, attachments, **values) if format == "pdf" else page.html(template, **values)
+    return files

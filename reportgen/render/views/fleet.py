@@ -1,0 +1,197 @@
+"""The fleet report."""
+
+from collections import Counter
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import numpy as np
+
+from reportgen.assess.results import Change, ChangeKind, FindingKind, Status, WearPattern
+from reportgen.render.charts.histories import fleet_scores
+from reportgen.render.inputs import EngineSummary, FleetCase
+from reportgen.render.language import NONE
+from reportgen.render.page import Page
+from reportgen.render.views.evidence import Figure
+from reportgen.render.views.fleet_evidence import DetectionView, Quality, detection_view, quality_view, summary_figure
+from reportgen.render.views.sensors import finding_sentence, unscored_reason
+
+
+@dataclass(frozen=True)
+class Number:
+    text: str
+    order: float  # what the table sorts by; −1 when there is no value
+
+
+@dataclass(frozen=True)
+class EngineRow:
+    engine: str
+    folder: str | None  # as part of a URL; None when its report failed
+    status: Status
+    rank: int
+    since: str
+    why: str
+    change: str
+    last_cycle: int
+    score: Number
+    flagged_cycles: int
+    leading: str
+    warning: Number
+    movement: tuple[str, ...]  # the leading sensors at the first, middle and last flagged cycle
+
+
+@dataclass(frozen=True)
+class StatusCount:
+    status: Status
+    count: str
+
+
+@dataclass(frozen=True)
+class ChangeGroup:
+    name: str
+    count: str
+    engines: str
+
+
+@dataclass(frozen=True)
+class FleetView:
+    status: Status  # the most urgent of any engine
+    headline: str
+    lead: str
+    counts: tuple[StatusCount, ...]
+    attention: tuple[EngineRow, ...]
+    changes: tuple[ChangeGroup, ...]
+    scores: Figure
+    engines: tuple[EngineRow, ...]
+    summary: Figure | None
+    detection: DetectionView | None
+    quality: Quality
+
+
+def fleet_view(page: Page, case: FleetCase) -> FleetView:
+    language = page.language
+    changed = {change.engine: page.names.change(change.kind) for change in case.changes}
+    rows = tuple(
+        _row(page, rank, each, changed.get(each.assessment.engine, "")) for rank, each in enumerate(case.engines, 1)
+    )
+    attention = tuple(row for row in rows if row.status != Status.NORMAL)
+    counts = Counter(row.status for row in rows)
+    changes = tuple(
+        _change_group(page, kind, found)
+        for kind in ChangeKind
+        if (found := [change for change in case.changes if change.kind == kind])
+    )
+    return FleetView(
+        status=next((status for status in Status if counts[status]), Status.NOT_ASSESSED),
+        headline=_headline(page, len(attention), len(rows)),
+        lead=_lead(page, case, changes),
+        counts=tuple(StatusCount(status, language.number(counts[status])) for status in Status),
+        attention=attention,
+        changes=changes,
+        scores=_scores(page, case),
+        engines=rows,
+        summary=summary_figure(page, case.summary) if case.summary and len(case.summary.shap) else None,
+        detection=detection_view(page, case.detection, case.engines) if case.detection else None,
+        quality=quality_view(page, case),
+    )
+
+
+def _headline(page: Page, attention: int, engines: int) -> str:
+    language = page.language
+    if not attention:
+        return language.gettext("No engine needs attention")
+    return language.ngettext(
+        "%(num)s engine of %(total)s needs attention",
+        "%(num)s engines of %(total)s need attention",
+        attention,
+        total=language.number(engines),
+    )
+
+
+def _lead(page: Page, case: FleetCase, changes: tuple[ChangeGroup, ...]) -> str:
+    language = page.language
+    _ = language.gettext
+    said = [_("Data as of %(date)s.", date=language.date(case.data_as_of))] if case.data_as_of else []
+    if page.context.previous_run_id is None:
+        said.append(_("No previous run was given to compare with."))
+    elif changes:
+        counts = ", ".join(f"{group.name.lower()} {group.count}" for group in changes)
+        said.append(_("Since the previous run: %(changes)s.", changes=counts))
+    else:
+        said.append(_("No engine is new, worse, cleared or missing since the previous run."))
+    if failed := sum(each.report_failed for each in case.engines):
+        said.append(
+            language.ngettext("The report of %(num)s engine failed.", "The reports of %(num)s engines failed.", failed)
+        )
+    if page.context.card.caveats:
+        said.append(_("Read the cautions in the model card."))
+    return " ".join(said)
+
+
+def _change_group(page: Page, kind: ChangeKind, changes: list[Change]) -> ChangeGroup:
+    def status(value: Status | None) -> str:
+        return page.language.gettext("absent") if value is None else page.names.status(value)
+
+    listed = "; ".join(f"{each.engine} ({status(each.before)}\xa0→\xa0{status(each.after)})" for each in changes)
+    return ChangeGroup(page.names.change(kind), page.language.number(len(changes)), listed)
+
+
+def _row(page: Page, rank: int, engine: EngineSummary, change: str) -> EngineRow:
+    language, found = page.language, engine.assessment
+    since = NONE if found.onset_cycle is None else str(found.onset_cycle)
+    warning = engine.outcome.warning_cycles if engine.outcome else None
+    moves = engine.leaders_by_cycle
+    picked = [moves[index] for index in (0, len(moves) // 2, -1)] if moves else []
+    return EngineRow(
+        engine=found.engine,
+        folder=None if engine.report_failed else quote(engine.folder),
+        status=found.status,
+        rank=rank,
+        since=f"{since} ({language.date(found.onset_date)})" if found.onset_date else since,
+        why="" if found.status == Status.NORMAL else _why(page, engine),
+        change=change,
+        last_cycle=found.last_cycle,
+        score=Number(
+            language.significant(found.latest_score), -1 if found.latest_score is None else found.latest_score
+        ),
+        flagged_cycles=found.flagged_cycles,
+        leading=", ".join(map(page.names.symbol, engine.leading_features)),
+        warning=Number("" if warning is None else str(warning), -1 if warning is None else warning),
+        movement=tuple(f"{cycle}: {', '.join(map(page.names.symbol, features))}" for cycle, features in picked),
+    )
+
+
+def _why(page: Page, engine: EngineSummary) -> str:
+    language, names, found = page.language, page.names, engine.assessment
+    _ = language.gettext
+    current = [finding for finding in found.findings if finding.is_current]
+    if found.status == Status.CHECK_DATA:
+        return finding_sentence(page, current[0])
+    if found.status == Status.NOT_ASSESSED:
+        return unscored_reason(page, found.unscored)
+    suspects = list(dict.fromkeys(each.feature for each in current if each.feature and each.kind != FindingKind.GAPS))
+    sound = {each.feature: each for each in found.deviations if each.feature not in suspects}
+    leading = engine.leading_features if found.status == Status.ALERT else ()
+    named = [sound[feature] for feature in dict.fromkeys((*leading, *sound)) if feature in sound][:2]
+    amounts = (names.quantity(each.feature, language.significant(each.difference, 2, signed=True)) for each in named)
+    said = [", ".join(f"{names.symbol(each.feature)}\xa0{amount}" for each, amount in zip(named, amounts, strict=True))]
+    if found.pattern:
+        said.append(_("suggests HPC wear") if found.pattern == WearPattern.HPC else _("suggests fan wear"))
+    if suspects:
+        said.append(_("%(sensors)s set aside as suspect", sensors=language.join(map(names.symbol, suspects))))
+    if found.latest_score is None:
+        said.append(_("latest cycle not scored"))
+    return "; ".join(filter(None, said))
+
+
+def _scores(page: Page, case: FleetCase) -> Figure:
+    language = page.language
+    panels, scale = fleet_scores(page, case.engines)
+    shows = language.gettext(
+        "All share one logarithmic scale, from %(low)s to %(high)s. Here %(flagged)s of %(scored)s scored cycles are "
+        "flagged.",
+        low=language.significant(scale.low, 2),
+        high=language.significant(scale.high, 2),
+        flagged=language.number(sum(each.assessment.flagged_cycles for each in case.engines)),
+        scored=language.number(sum(int(np.isfinite(each.scores).sum()) for each in case.engines)),
+    )
+    return Figure(tuple(panels), shows)

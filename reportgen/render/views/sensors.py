@@ -1,0 +1,119 @@
+"""Sensor readings and data findings in physical terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.assess.results import Deviation, Finding, FindingKind
+from reportgen.detector.results import ScoredEngine, Unscored
+from reportgen.explainers.results import CycleExplanation
+from reportgen.render.language import NONE, decimals_for
+from reportgen.render.page import Page
+
+
+@dataclass(frozen=True)
+class SensorRow:
+    name: str
+    healthy: str
+    observed: str
+    difference: str
+    in_noise: str
+    share: str  # of the score's rise above the base value
+
+
+def share_of_rise(explanation: CycleExplanation, features: Sequence[str]) -> float | None:
+    rise = explanation.score - explanation.base_value
+    columns = [explanation.features.index(feature) for feature in features]
+    return float(explanation.shap.by_feature[columns].sum()) / rise if rise > 0 else None
+
+
+class Readings:
+    """The window that ends at one row of an engine's history."""
+
+    def __init__(self, page: Page, scored: ScoredEngine, row: int, deviations: Sequence[Deviation]) -> None:
+        self._page, self._scored, self._row = page, scored, row
+        self.cycle = int(scored.history.cycles[row])
+        self.deviations = {deviation.feature: deviation for deviation in deviations}  # sensors only, largest first
+
+    def values(self, feature: str) -> tuple[str, str]:
+        """The healthy and the observed value, without the unit. A setting has no healthy value."""
+        number, decimals = self._page.language.number, self._decimals(feature)
+        if found := self.deviations.get(feature):
+            return number(found.healthy, decimals), number(found.healthy + found.difference, decimals)
+        return NONE, number(self._scored.readings[self._row, self._scored.features.index(feature)], decimals)
+
+    def row(self, feature: str, share: float | None = None) -> SensorRow:
+        language, names, found = self._page.language, self._page.names, self.deviations.get(feature)
+        healthy, observed = self.values(feature)
+        difference = language.number(found.difference, self._decimals(feature), signed=True) if found else NONE
+        return SensorRow(
+            name=names.sensor(feature),
+            healthy=healthy,
+            observed=observed,
+            difference=names.quantity(feature, difference) if found else NONE,
+            in_noise=f"{language.number(found.in_noise, 1, signed=True)}\xa0σ" if found else NONE,
+            share=language.percent(share),
+        )
+
+    def phrase(self, feature: str) -> str:
+        """`T50 (LPT outlet temperature) was 21.3 °R above healthy`"""
+        _, names, found = self._page.language.gettext, self._page.names, self.deviations.get(feature)
+        sensor = names.in_prose(feature)
+        if found is None:
+            return _("%(sensor)s read %(value)s", sensor=sensor, value=names.quantity(feature, self.values(feature)[1]))
+        amount = names.quantity(feature, self._page.language.number(abs(found.difference), self._decimals(feature)))
+        if found.difference > 0:
+            return _("%(sensor)s was %(amount)s above healthy", sensor=sensor, amount=amount)
+        return _("%(sensor)s was %(amount)s below healthy", sensor=sensor, amount=amount)
+
+    def _decimals(self, feature: str) -> int:
+        """Two digits of the sensor's noise, but no more than six of the reading."""
+        column = self._scored.features.index(feature)
+        noise, reading = self._scored.noise[self._row, column], self._scored.readings[self._row, column]
+        return min(decimals_for(noise, 2), decimals_for(np.fmax(abs(reading), noise), 6))
+
+
+def cycle_span(page: Page, first: int, last: int) -> str:
+    _ = page.language.gettext
+    if first == last:
+        return _("cycle %(cycle)s", cycle=first)
+    return _("cycles %(first)s–%(last)s", first=first, last=last)
+
+
+def finding_sentence(page: Page, finding: Finding) -> str:
+    _, names, feature = page.language.gettext, page.names, finding.feature
+    span = cycle_span(page, finding.first_cycle, finding.last_cycle)
+    if feature is None:
+        return _("Rows are missing or in conflict at %(span)s.", span=span)
+    is_stuck = finding.kind == FindingKind.STUCK
+    size = names.quantity(feature, page.language.significant(finding.size, 6 if is_stuck else 3, signed=not is_stuck))
+    facts = {"sensor": names.in_prose(feature), "size": size, "span": span, "cycle": finding.first_cycle}
+    match finding.kind:
+        case FindingKind.STEP:
+            return _("%(sensor)s stepped by %(size)s at cycle %(cycle)s.", **facts)
+        case FindingKind.SPIKE:
+            return _("%(sensor)s spiked by %(size)s at %(span)s.", **facts)
+        case FindingKind.DRIFT:
+            return _("%(sensor)s drifted by %(size)s over %(span)s.", **facts)
+        case FindingKind.STUCK:
+            return _("%(sensor)s was stuck at %(size)s over %(span)s.", **facts)
+        case FindingKind.GAPS:
+            return _("%(sensor)s has readings missing at %(span)s.", **facts)
+
+
+def unscored_reason(page: Page, reason: Unscored) -> str:
+    _ = page.language.gettext
+    match reason:
+        case Unscored.TOO_FEW_CYCLES:
+            return _(
+                "A score needs %(window)s cycles in a row, and there are fewer since the history began or since the "
+                "last shop visit.",
+                window=page.context.window,
+            )
+        case Unscored.OUTSIDE_DOMAIN:
+            return _("The latest window holds a cycle flown at settings that the detector was not trained on.")
+        case Unscored.DOES_NOT_FIT:
+            return _("The readings do not fit the detector, as happens with other units or shifted columns.")
+        case Unscored.MISSING_DATA | Unscored.SCORED:
+            return _("Readings are missing from the latest window.")
