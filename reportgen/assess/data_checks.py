@@ -50,7 +50,9 @@ def check_data(scored: ScoredEngine, healthy: HealthyModel) -> DataChecks:
 
     predicted = level + panel.filled() * noise
     repaired = scored.readings.copy()
-    repaired[np.ix_(rows, columns)] = np.where(panel.unusable, predicted, readings)
+    # A working sensor's noise is part of a score, so a prediction without any would hide an alert near the threshold.
+    stand_in = predicted + noise * np.random.default_rng(0).standard_normal(noise.shape)
+    repaired[np.ix_(rows, columns)] = np.where(panel.unusable, stand_in, readings)
     repaired[rows[_too_few_left(panel)]] = np.nan
 
     cycles = scored.history.cycles

@@ -40,8 +40,9 @@ def sharpest_stretch(series: Floats) -> Floats:
     It is a unit vector, signed so that its product with the series is the evidence for it in standard errors.
     """
     stretches = _stretches(len(series))
-    best: Floats = stretches[np.abs(stretches @ series).argmax(axis=0)].T
-    return best * np.sign((best * series).sum(axis=0))
+    best = stretches[np.abs(stretches @ series).argmax(axis=0)].T
+    signed: Floats = best * np.sign((best * series).sum(axis=0))
+    return signed
 
 
 def stands_out(series: Floats, stretch: Floats) -> float:

@@ -23,15 +23,16 @@ def find_stuck(readings: Floats, healthy: Floats, noise: Floats, repeats: Floats
     telling = same & (must_move | (repeats[1:] <= COARSE_REPEATS))
     fewest = _SURPRISE_LIMIT / -np.log(_LEAST_CHANCE)
     for sensor in np.flatnonzero(telling.sum(axis=0) >= fewest).tolist():
+        # This file may be rounded more coarsely than the training data was, which shows outside the run.
+        comparable = ~must_move[:, sensor]
+        pairs, repeated = comparable.sum(), (comparable & same[:, sensor]).sum()
         for start, stop in runs(same[:, sensor]):
             if stop - start < fewest:
                 continue
             chance = repeats[start + 1 : stop + 1, sensor]
-            # This file may be rounded more coarsely than the training data was.
-            elsewhere = np.delete(same[:, sensor], slice(start, stop))
-            elsewhere = elsewhere[~np.delete(must_move[:, sensor], slice(start, stop))]
-            if len(elsewhere) >= _OWN_EVIDENCE:
-                chance = np.maximum(chance, elsewhere.mean())
+            inside = comparable[start:stop].sum()
+            if pairs - inside >= _OWN_EVIDENCE:
+                chance = np.maximum(chance, (repeated - inside) / (pairs - inside))
             chance = np.where(must_move[start:stop, sensor], 0, np.where(chance > COARSE_REPEATS, 1, chance))
             if -np.log(np.maximum(chance, _LEAST_CHANCE)).sum() > _SURPRISE_LIMIT:
                 yield Excursion(FindingKind.STUCK, sensor, start, stop + 1)
