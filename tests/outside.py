@@ -20,3 +20,8 @@ def program(name):
 def public_data():
     folder = os.environ.get("REPORTGEN_TEST_DATA")
     return Path(folder).resolve() if folder else missing("REPORTGEN_TEST_DATA is not set")
+
+
+def without_privileges():
+    """A command prefix under which file permissions bind, as they do not for root."""
+    return [program("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []

@@ -5,7 +5,7 @@ import os
 import signal
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 import joblib
@@ -23,8 +23,9 @@ class Pool:
 
     death: type[Exception] = loky.BrokenProcessPool
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, workers: int, starting: Iterable[object] = ()) -> None:
         self.workers = workers
+        self._starting = starting  # the call that launched the workers; a backend serves one call at a time
         self._shared: Any = None
 
     def share(self, value: Any) -> None:
@@ -33,6 +34,8 @@ class Pool:
 
     def run(self, tasks: Sequence[_T]) -> Generator[tuple[_T, Any], None, None]:
         """Each task with its result or Failure, as they finish. They start in the order given."""
+        with suppress(self.death):
+            list(self._starting)
         waiting = dict(enumerate(tasks))
         while waiting:
             started: list[int] = []
@@ -114,7 +117,7 @@ def _local_pool(workers: int, preload: str) -> Iterator[Pool]:
         initargs=(os.getpid(), preload),
     ):
         try:
-            with closing(_parallel([joblib.delayed(os.getpid)()])):
-                yield Pool(workers)
+            with closing(_parallel([joblib.delayed(os.getpid)()])) as starting:
+                yield Pool(workers, starting)
         finally:
             loky.get_reusable_executor(reuse=True).shutdown(kill_workers=True)
