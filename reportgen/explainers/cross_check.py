@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
@@ -23,23 +24,36 @@ TABULAR_FEATURES = 10
 TABULAR_SAMPLES = 5000
 
 
+class ShapClaim(Protocol):
+    """A window and the SHAP values claimed for it, whether freshly computed or read from a run."""
+
+    @property
+    def engine(self) -> str: ...
+    @property
+    def cycle(self) -> int: ...
+    @property
+    def window(self) -> Singles: ...
+    @property
+    def shap(self) -> Attribution: ...
+
+
 def cross_check(
     problem: Problem, differentiable: Differentiable, explanation: CycleExplanation
 ) -> tuple[CrossCheck, ...]:
     game = Game(problem, explanation.window)
     return (
-        confirm_by_permutation(problem, explanation.window, explanation.shap, explanation.engine, explanation.cycle),
+        confirm_by_permutation(problem, explanation),
         _kernel(game, explanation),
         _lime_tabular(game, explanation),
         _zero_baseline(game, differentiable, explanation),
     )
 
 
-def confirm_by_permutation(problem: Problem, window: Singles, ours: Attribution, engine: str, cycle: int) -> CrossCheck:
+def confirm_by_permutation(problem: Problem, explanation: ShapClaim) -> CrossCheck:
     """Run shap.PermutationExplainer, with its own masker, until it is precise enough to contradict us."""
     import shap
 
-    game = Game(problem, window)
+    game = Game(problem, explanation.window)
     model = _FlatModel(game)
     masker = shap.maskers.Independent(game.references, max_samples=len(game.references))
     # Delta masking holds a whole order's windows at once, gigabytes for a long window, and takes seconds to compile.
@@ -47,7 +61,7 @@ def confirm_by_permutation(problem: Problem, window: Singles, ours: Attribution,
     # This many evaluations buy one order and its reverse.
     options = {"max_evals": 2 * len(game.varying_cells) + 1, "batch_size": MASKS_AT_ONCE, "silent": True}
     answers = []
-    with _seeded_globally(engine, cycle, StockMethod.PERMUTATION) as seed:
+    with _seeded_globally(explanation, StockMethod.PERMUTATION) as seed:
         explainer = shap.PermutationExplainer(model, masker, seed=seed)
         for count in range(1, BUDGET_PERMUTATIONS + 1):
             answers.append(explainer(game.window.reshape(1, -1), **options).values[0])
@@ -57,8 +71,8 @@ def confirm_by_permutation(problem: Problem, window: Singles, ours: Attribution,
                 stderr = float(np.linalg.norm(np.std(answers, axis=0, ddof=1))) / count**0.5 / size
                 if stderr <= PERMUTATION_PRECISION:
                     break
-    check = _compare(game, StockMethod.PERMUTATION, cells, ours, model.evaluations)
-    allowed = 2 * float(np.hypot(stderr, ours.error * game.scale / size)) + 1e-3  # and float32 rounding
+    check = _compare(game, StockMethod.PERMUTATION, cells, explanation.shap, model.evaluations)
+    allowed = 2 * float(np.hypot(stderr, explanation.shap.error * game.scale / size)) + 1e-3  # and float32 rounding
     return replace(check, allowed=allowed, confirmed=stderr <= PERMUTATION_PRECISION and check.distance <= allowed)
 
 
@@ -75,7 +89,7 @@ def _kernel(game: Game, explanation: CycleExplanation) -> CrossCheck:
 
     switched_on = np.zeros(game.window.size)
     switched_on[game.varying_cells] = 1
-    with _seeded_globally(explanation.engine, explanation.cycle, StockMethod.KERNEL):
+    with _seeded_globally(explanation, StockMethod.KERNEL):
         explainer = shap.KernelExplainer(mean_scores, np.zeros((1, game.window.size)))
         cells = explainer.shap_values(switched_on, l1_reg=False, silent=True)
     return _compare(game, StockMethod.KERNEL, cells, explanation.shap, evaluations)
@@ -85,8 +99,9 @@ def _lime_tabular(game: Game, explanation: CycleExplanation) -> CrossCheck:
     from lime.lime_tabular import LimeTabularExplainer
 
     model = _FlatModel(game)
-    seed = _seed(explanation.engine, explanation.cycle, StockMethod.LIME_TABULAR)
-    explainer = LimeTabularExplainer(game.references.astype(np.float64), mode="regression", random_state=seed)
+    explainer = LimeTabularExplainer(
+        game.references.astype(np.float64), mode="regression", random_state=_seed(explanation, StockMethod.LIME_TABULAR)
+    )
     answer = explainer.explain_instance(
         game.window.ravel().astype(np.float64), model, num_features=TABULAR_FEATURES, num_samples=TABULAR_SAMPLES
     )
@@ -135,15 +150,15 @@ def _distance(game: Game, theirs: Floats, ours: Floats) -> float:
     return float(np.linalg.norm(theirs - ours)) / size_of(ours, game.scale)
 
 
-def _seed(engine: str, cycle: int, method: StockMethod) -> int:
-    return int(rng_for(engine, cycle, method).integers(2**32))
+def _seed(explanation: ShapClaim, method: StockMethod) -> int:
+    return int(rng_for(explanation.engine, explanation.cycle, method).integers(2**32))
 
 
 @contextmanager
-def _seeded_globally(engine: str, cycle: int, method: StockMethod) -> Iterator[int]:
+def _seeded_globally(explanation: ShapClaim, method: StockMethod) -> Iterator[int]:
     """shap draws from numpy's global generator, which the caller's notebook may be using too."""
     state = np.random.get_state()
-    seed = _seed(engine, cycle, method)
+    seed = _seed(explanation, method)
     np.random.seed(seed)
     try:
         yield seed
