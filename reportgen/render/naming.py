@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 def document_id(run_id: str, folder: str | None, language: str) -> str:
     """The id printed on every page of an engine's report or, with no folder, the fleet's. Both formats share it."""
-    subject = "FLEET" if folder is None else f"E{folder}"
+    subject = "FLEET" if folder is None else f"E-{folder}"
     return f"RG-{run_id[:12]}-{subject}-{language.upper()}"
 
 

@@ -42,12 +42,13 @@ def to_pdf(
 ) -> bytes:
     """`drawings` are keyed by the `src` of their `<img>`. Nothing but `data:` URLs is ever fetched."""
     require_pango()
-    from weasyprint import HTML, Attachment
+    from weasyprint import Attachment
 
     from reportgen.render.charts.printed import PrintedDrawing
+    from reportgen.render.pdf_shortcuts import LeanHTML
 
     images = {url: PrintedDrawing(drawing, str(number)) for number, (url, drawing) in enumerate(drawings.items())}
-    document = HTML(string=printable(html), url_fetcher=_data_only()).render(
+    document = LeanHTML(string=printable(html), url_fetcher=_data_only()).render(
         _fonts(), stylesheets=[_stylesheet(css)], cache=images, pdf_variant="pdf/a-3a"
     )
     describe = document.metadata.generate_rdf_metadata
@@ -71,12 +72,15 @@ def to_pdf(
 
 
 def _finish(document: Any, pdf: Any) -> None:
+    from reportgen.render.pdf_shortcuts import serialise_once
+
     for item in pdf.objects:
         # PDF/A forbids smoothing, and CSS cannot turn it off for a raster inside an SVG logo.
         if "Interpolate" in getattr(item, "extra", ()):
             item.extra["Interpolate"] = "false"
     if "AF" in pdf.catalog:  # WeasyPrint lists each attachment twice
         pdf.catalog["AF"][:] = dict.fromkeys(pdf.catalog["AF"])
+    serialise_once(pdf)
 
 
 @cache

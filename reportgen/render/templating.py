@@ -19,7 +19,10 @@ _USERS = "user template "  # starts the file name that Jinja puts in tracebacks
 class Sandbox(ImmutableSandboxedEnvironment):
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         # Arrays can write files (`tofile`, `dump`).
-        return not type(obj).__module__.startswith("numpy") and super().is_safe_attribute(obj, attr, value)
+        package = type(obj).__module__.partition(".")[0]
+        if package == "reportgen":  # the usual case, and Jinja's general test is a third of a template's time
+            return not attr.startswith("_")
+        return package != "numpy" and super().is_safe_attribute(obj, attr, value)
 
 
 @cache

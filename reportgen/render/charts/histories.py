@@ -17,16 +17,22 @@ from reportgen.render.page import Page
 from reportgen.render.typeface import BOLD, shortened
 
 BAND_IN_NOISE = 2  # half the healthy band's width
-_LOG_ABOVE = 8  # times the threshold; on a linear scale both thresholds would then sink into the axis
-_LOG_FLOOR = 1e-3  # times the threshold
+_LOG_ABOVE = 12  # times the lower threshold, which a linear scale would then sink into the axis
+_LOG_FLOOR = 1e-2  # times the lower threshold
 
 
 def score_scale(scores: Floats, page: Page, bottom: float, top: float, may_be_linear: bool = True) -> Scale:
-    threshold = max(page.context.threshold, 1e-12)
-    shown = np.append(scores[np.isfinite(scores)], [threshold, page.context.watch_threshold])
-    if may_be_linear and shown.max() <= _LOG_ABOVE * threshold:
-        return Scale(0, max(1.06 * shown.max(), 1.2 * threshold), bottom, top)
-    return Scale(max(shown.min(), _LOG_FLOOR * threshold) / 1.3, 1.3 * shown.max(), bottom, top, is_log=True)
+    lower, upper = sorted(max(limit, 1e-12) for limit in (page.context.threshold, page.context.watch_threshold))
+    shown = np.append(scores[np.isfinite(scores)], [lower, upper])
+    if may_be_linear and shown.max() <= _LOG_ABOVE * lower:
+        return Scale(0, max(1.06 * shown.max(), 1.2 * upper), bottom, top)
+    return Scale(
+        max(min(shown.min(), lower / 2), _LOG_FLOOR * lower) / 1.3,
+        1.3 * max(shown.max(), 1.5 * upper),
+        bottom,
+        top,
+        is_log=True,
+    )
 
 
 def score_chart(page: Page, scored: ScoredEngine, assessment: Assessment) -> Drawing:
@@ -48,7 +54,7 @@ def score_chart(page: Page, scored: ScoredEngine, assessment: Assessment) -> Dra
     entries += [("■", strong, name) for spans, _pale, strong, name in bands if spans]
     entries += [("|", d.PURPLE, _("Shop visit"))] if scored.history.shop_visits else []
 
-    top, bottom = 24, 196
+    top, bottom = 24, 212
     up = score_scale(scored.scores, page, bottom, top + 4)
     ticks = up.tick_labels(language, 5)
     left = axes.margin_for(list(ticks.values()))
@@ -87,7 +93,7 @@ def deviation_chart(page: Page, scored: ScoredEngine, feature: str, width: float
     known = np.isfinite(difference)
     # One width for the whole band: it differs a little by condition, and would be a comb if it followed each cycle.
     band = BAND_IN_NOISE * float(np.median(scored.noise[known, column])) if known.any() else 0
-    top, bottom = 36, 140
+    top, bottom = 36, 165
     across, up = axes.cycle_scale(cycles), axes.spanning(np.append(difference, [-band, band]), bottom, top)
     ticks = up.tick_labels(page.language, 5, signed=True)
     description = _("The distance of %(sensor)s from its healthy value, by cycle.", sensor=names.in_prose(feature))
@@ -105,7 +111,7 @@ def deviation_chart(page: Page, scored: ScoredEngine, feature: str, width: float
 
 def fleet_scores(page: Page, engines: Sequence[EngineSummary]) -> tuple[list[Drawing], Scale]:
     """A small chart for each engine, all on one scale, a few to a drawing so that pages can break between them."""
-    columns, height = (2, 86) if len(engines) <= 24 else (3, 58)
+    columns, height = (2, 86) if len(engines) <= 24 else (3, 60)
     extremes = [np.nanquantile(each.scores, [0.02, 1]) for each in engines if np.isfinite(each.scores).any()]
     up = score_scale(np.ravel(extremes), page, height - 8, 17, may_be_linear=False)
     strips = [engines[start : start + columns] for start in range(0, len(engines), columns)]
@@ -125,6 +131,8 @@ def _strip(page: Page, engines: Sequence[EngineSummary], columns: int, height: f
         drawing.shapes.extend(axes.series(cycles, engine.scores, across, up, d.BLUE, 0.9, most=360 // columns))
         flagged = engine.flagged
         drawing.shapes.append(axes.dots(across.all(cycles[flagged]), up.all(engine.scores[flagged]), d.RED, 2.6))
+        if np.isnan(engine.scores).all():
+            drawing.labels.append(Label(page.language.gettext("Not scored"), (left + right) / 2, height - 17, "middle"))
         span = f"{cycles[0]}–{cycles[-1]}"
         room = (right - left) * (axes.NARROWEST - 16) - axes.margin_for([span])
         name = shortened(sign + engine.assessment.engine, room, d.TEXT_SIZE, BOLD)

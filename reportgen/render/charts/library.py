@@ -13,13 +13,13 @@ from reportgen.arrays import Floats
 from reportgen.detector.results import Detection
 from reportgen.render.charts import axes
 from reportgen.render.charts import drawing as d
-from reportgen.render.charts.drawing import Drawing, Label, Lines, Picture, Pixels
+from reportgen.render.charts.drawing import Drawing, Label, Picture, Pixels
 from reportgen.render.language import Language
 
 _DIVERGING = ("#1b4368", "#7fa9cd", "#f6f6f4", "#e58f7c", "#8f1710")
 _SEQUENTIAL = ("#f1f5f9", "#7fa9cd", "#1b4368")
 _LOW_TO_HIGH = ("#86b4dc", "#8d7fa8", "#a81d14")  # darker as well as redder, for grey printing
-_CELL = 12  # pixels a side, so that the white rule between cells is a hairline
+_HEATMAP_WIDTH = 280  # pixels: about its size on the page, so that the white rule between cells is one pixel wide
 _ROW = 13
 _SWARM_ROW = 15
 _SWARM_DENSITY = 3  # image pixels to a CSS pixel: 288 dpi on paper
@@ -50,18 +50,18 @@ def _pixels(plot: Any) -> Pixels:
 
 
 @lru_cache(maxsize=4)
-def _mesh(shape: tuple[int, int], stops: tuple[str, ...], low: float, cell: int) -> Any:
+def _mesh(shape: tuple[int, int], stops: tuple[str, ...], low: float, row_height: int) -> Any:
     import seaborn
 
-    plot = _bare_axes(cell * shape[1], cell * shape[0])
+    plot = _bare_axes(max(_HEATMAP_WIDTH // shape[1], 6) * shape[1], row_height * shape[0])
     labels = {"xticklabels": False, "yticklabels": False, "cbar": False}
     seaborn.heatmap(np.zeros(shape), ax=plot, cmap=_colours(stops), vmin=low, vmax=1, linewidths=1.1, **labels)
     return plot.collections[0]
 
 
-def _cells(values: Floats, stops: tuple[str, ...], low: float, cell: int = _CELL) -> Pixels:
+def _cells(values: Floats, stops: tuple[str, ...], low: float, row_height: int) -> Pixels:
     """A seaborn heatmap of values from `low` to 1. It is built once for each shape, and then only its values change."""
-    mesh = _mesh(values.shape, stops, low, cell)
+    mesh = _mesh(values.shape, stops, low, row_height)
     mesh.set_array(values)
     return _pixels(mesh.axes)
 
@@ -82,7 +82,7 @@ def heatmap(
     description = language.gettext("Heatmap of Integrated Gradients, sensors by cycles: %(title)s.", title=title)
     drawing = Drawing(description, bottom + 48, axes.margin_for(names), 18)
     axes.add_title(drawing, title)
-    drawing.shapes.append(Picture(_cells(cells.T / limit, _DIVERGING, -1), top, bottom))
+    drawing.shapes.append(Picture(_cells(cells.T / limit, _DIVERGING, -1, _ROW), top, bottom))
     drawing.labels.extend(Label(name, 0, top + _ROW * (row + 0.5), "end", -6) for row, name in enumerate(names))
     stride = int(np.ceil(len(steps) * axes.margin_for(steps) / 220))
     marked = range(len(steps) - 1, -1, -stride)
@@ -98,7 +98,7 @@ def confusion_matrix(detection: Detection, language: Language) -> Drawing:
     counts = np.array([[detection.true_normal, detection.false_alarms], [detection.missed, detection.true_alarms]])
     totals = counts.sum(axis=1, keepdims=True)
     shares = counts / np.maximum(totals, 1)
-    truths, verdicts = (_("Truly healthy"), _("Truly faulty")), (_("Not flagged"), _("Flagged"))
+    truths, verdicts = (_("Healthy"), _("Faulty")), (_("Not flagged"), _("Flagged"))
     top, row_height = 20, 54
     labels = [Label(text, 0.25 + 0.5 * column, 9, "middle", colour=d.INK) for column, text in enumerate(verdicts)]
     described = []
@@ -112,8 +112,8 @@ def confusion_matrix(detection: Detection, language: Language) -> Drawing:
             labels.append(Label(language.number(counts[row, column]), x, y + 8, "middle", colour=colour))
             described.append(f"{truth}, {verdict}: {share}")
     bottom = top + 2 * row_height
-    picture = Picture(_cells(shares, _SEQUENTIAL, 0, cell=80), top, bottom)
-    return Drawing("; ".join(described), bottom + 4, axes.margin_for(truths), 18, [picture], labels)
+    picture = Picture(_cells(shares, _SEQUENTIAL, 0, row_height), top, bottom)
+    return Drawing("; ".join(described), bottom + 4, axes.margin_for(truths), 0, [picture], labels)
 
 
 def shap_summary(language: Language, title: str, values: Floats, inputs: Floats, labels: Sequence[str]) -> Drawing:
@@ -133,7 +133,7 @@ def shap_summary(language: Language, title: str, values: Floats, inputs: Floats,
             max_display=len(names),
             order=np.arange(len(names)),
             color=_colours(_LOW_TO_HIGH),
-            s=80,
+            s=110,
             ax=plot,
             plot_size=None,
             color_bar=False,
@@ -141,15 +141,16 @@ def shap_summary(language: Language, title: str, values: Floats, inputs: Floats,
         )
     finally:
         np.random.set_state(state)
-    for line in plot.lines:
-        line.set_visible(False)
+    zero, *row_rules = plot.lines
+    zero.set(color=d.GREY, linewidth=2)
+    for rule in row_rules:
+        rule.set(color=d.GRID, linewidth=2, linestyle="-")
     plot.set(xlim=(across.low, across.high), ylim=(-0.5, len(names) - 0.5))
 
     description = _("SHAP summary: %(title)s. From the top: %(rows)s.", title=title, rows=", ".join(names[:5]))
     drawing = Drawing(description, bottom + 62, axes.margin_for(names), 18)
     axes.add_title(drawing, title)
     drawing.shapes.append(Picture(_pixels(plot), top, bottom, is_cells=False))
-    drawing.shapes.append(Lines([[(across(0), top), (across(0), bottom)]], d.GREY, 0.7))
     drawing.labels.extend(Label(name, 0, top + _SWARM_ROW * (row + 0.5), "end", -6) for row, name in enumerate(names))
     ticks = {across(tick): text for tick, text in across.tick_labels(language, 5).items()}
     axes.add_bottom_axis(drawing, bottom, ticks, _("SHAP value"))

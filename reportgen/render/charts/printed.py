@@ -1,7 +1,7 @@
 """A drawing as one of WeasyPrint's images, painted straight into the page as vectors and real text.
 
 WeasyPrint needs 50 to 120 ms for a chart that arrives as PNG or SVG, and about 1 ms this way. The price is that this
-file, alone in the package, uses interfaces that WeasyPrint does not promise to keep; its version is capped for that.
+file, like `pdf_shortcuts`, uses interfaces that WeasyPrint does not promise to keep; its version is capped for that.
 """
 
 import zlib

@@ -66,8 +66,8 @@ def _headline(page: Page, case: EngineCase) -> str:
     if change is None:
         return when
     if change.before is None:
-        return f"{when} · {_('not in the previous run')}"
-    return f"{when} · {_('previous run: %(status)s', status=page.names.status(change.before))}"
+        return when + " · " + _("not in the previous run")
+    return when + " · " + _("previous run: %(status)s", status=page.names.status(change.before))
 
 
 def _facts(page: Page, case: EngineCase) -> tuple[Fact, ...]:

@@ -95,7 +95,7 @@ def _deviations(page: Page, case: EngineCase, readings: Readings) -> Figure:
 def _waterfall(page: Page, explanation: CycleExplanation) -> Figure:
     language, leader = page.language, _leader(explanation, explanation.shap)
     shows = language.gettext(
-        "Here the score goes from %(base)s to %(score)s, and %(sensor)s adds most: %(value)s, or %(share)s of the rise.",
+        "Here the score goes from %(base)s to %(score)s; %(sensor)s adds most: %(value)s, or %(share)s of the rise.",
         base=language.significant(explanation.base_value),
         score=language.significant(explanation.score),
         sensor=page.names.symbol(leader),
@@ -211,10 +211,10 @@ def _agreement(page: Page, explanation: CycleExplanation) -> str:
     counts = {"shared": agreement.shared, "compared": agreement.compared}
     shared = _("The methods share %(shared)s of their %(compared)s leading sensors.", **counts)
     if not agreement.passed:
-        return f"{shared} {_('They differ by more than a near tie.')}"
+        return shared + " " + _("They differ by more than a near tie.")
     if agreement.same_leader:
-        return f"{shared} {_('All put the same one first.')}"
-    return f"{shared} {_('They differ on the first, by a near tie.')}"
+        return shared + " " + _("All put the same one first.")
+    return shared + " " + _("They differ on the first, by a near tie.")
 
 
 def _clearing(page: Page, explanation: CycleExplanation, readings: Readings) -> str:
@@ -224,10 +224,10 @@ def _clearing(page: Page, explanation: CycleExplanation, readings: Readings) -> 
     moves = []
     for feature in clearing.features:
         healthy, observed = readings.values(feature)
-        move = f" {observed}\xa0→\xa0{names.quantity(feature, healthy)}" if feature in readings.deviations else ""
+        move = f"\xa0{observed}\xa0→\xa0{names.quantity(feature, healthy)}" if feature in readings.deviations else ""
         moves.append(names.symbol(feature) + move)
     return language.gettext(
-        "The fewest sensors found whose return to healthy values clears the flag, with a score of %(score)s: %(moves)s.",
+        "The fewest sensors found whose return to healthy values clears the flag (score %(score)s): %(moves)s.",
         score=language.significant(clearing.score_after),
         moves="; ".join(moves),
     )

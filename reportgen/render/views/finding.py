@@ -5,7 +5,7 @@ from typing import assert_never
 import numpy as np
 
 from reportgen.assess.results import FindingKind, Status, WearPattern
-from reportgen.assess.rules import ALERT_RUN, CLEAR_RUN, WATCH_RUN
+from reportgen.assess.rules import CLEAR_RUN, WATCH_RUN
 from reportgen.detector.card import CaveatKind
 from reportgen.detector.results import Unscored
 from reportgen.explainers.ranking import LEADING, leading_features
@@ -128,11 +128,12 @@ def _confidence(story: Story) -> str:
         sureness = _("a watch is an early warning, and less sure than an alert")
     elif story.explanation is None or not story.is_explained:
         sureness = _("the sensors are ranked by distance from healthy, as no explanation covers this score")
-    elif failed := sum(not passed for passed in story.explanation.checks.values()):
+    elif failed := [check for check, passed in story.explanation.checks.items() if not passed]:
         sureness = language.ngettext(
-            "read the ranking with care, as the explanation failed %(num)s check",
-            "read the ranking with care, as the explanation failed %(num)s checks",
-            failed,
+            "read the ranking with care, as one check failed (%(checks)s)",
+            "read the ranking with care, as %(num)s checks failed (%(checks)s)",
+            len(failed),
+            checks=", ".join(map(story.page.names.check, failed)),
         )
     else:
         sureness = _("the three explanation methods agree, and passed every check")
@@ -169,7 +170,7 @@ def _not_assessed(story: Story) -> list[str]:
             ratio=story.times_threshold(story.case.scored.scores[np.isfinite(story.case.scored.scores)][-1]),
         )
     unknown = _("The engine’s present condition is not known: do not read this as normal.")
-    return [unscored_reason(story.page, story.found.unscored), history, unknown]
+    return [unscored_reason(story.page, story.found.unscored, story.case.scored.misfit), history, unknown]
 
 
 def _normal(story: Story) -> list[str]:
@@ -221,7 +222,7 @@ def notes(story: Story) -> tuple[str, ...]:
             page.language.ngettext("The data has %(num)s more fault.", "The data has %(num)s more faults.", more)
         )
     if found.latest_score is None and found.status != Status.NOT_ASSESSED:
-        said.append(unscored_reason(page, found.unscored))
+        said.append(unscored_reason(page, found.unscored, scored.misfit))
     if outside := int((scored.unscored == Unscored.OUTSIDE_DOMAIN).sum()):
         said.append(_("Windows not scored because of settings outside the training domain: %(count)s.", count=outside))
     if closed := [each for each in found.episodes if each.level == Status.ALERT and not each.is_open]:
@@ -234,8 +235,9 @@ def notes(story: Story) -> tuple[str, ...]:
         said.append(_("The engine is judged afresh from cycle %(cycle)s, after its last shop visit.", cycle=visits[-1]))
     if scored.starts_mid_life:
         said.append(_("The history starts in mid-life, so the engine is judged against the fleet’s baseline alone."))
-    if story.case.explanations and (failing := sum(not all(each.checks.values()) for each in story.case.explanations)):
-        said.append(_("Flagged cycles whose explanation failed a check: %(count)s.", count=failing))
+    if failing := sum(not all(each.checks.values()) for each in story.case.explanations):
+        counts = {"failing": failing, "total": len(story.case.explanations)}
+        said.append(_("The explanation failed a check at %(failing)s of the %(total)s flagged cycles.", **counts))
     return tuple(said)
 
 
@@ -249,16 +251,13 @@ def next_steps(story: Story) -> tuple[str, ...]:
                 _("Consider comparing %(sensors)s with your trend monitoring and the logbook.", sensors=sensors)
             )
         if found.pattern == WearPattern.HPC:
-            steps.append(_("The signs of the deviations suggest HPC wear, which is an inference. A borescope "
-                           "inspection of the HPC could confirm it."))  # fmt: skip
+            steps.append(_("The signs of the deviations suggest HPC wear, an inference that a borescope could test."))
         elif found.pattern == WearPattern.FAN:
-            steps.append(_("The signs of the deviations suggest fan wear, which is an inference. An inspection of "
-                           "the fan could confirm it."))  # fmt: skip
+            steps.append(_("The signs of the deviations suggest fan wear, an inference that an inspection could test."))
         elif found.status == Status.ALERT:
-            steps.append(_("The deviations fit no known wear pattern. A wider gas-path review may be worthwhile."))
+            steps.append(_("The deviations fit no known wear pattern. A wider review of the engine may be worthwhile."))
         if found.status == Status.WATCH:
-            steps.append(_("Consider reporting more often: %(count)s flagged cycles in a row would raise an alert.",
-                           count=ALERT_RUN))  # fmt: skip
+            steps.append(_("Consider reporting on this engine more often, so that an alert is seen at once."))
     if story.suspects:
         sensors = story.symbols(story.suspects)
         steps.append(_("Consider checking the probe, wiring and calibration of %(sensors)s.", sensors=sensors))

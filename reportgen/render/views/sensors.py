@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.assess.results import Deviation, Finding, FindingKind
-from reportgen.detector.results import ScoredEngine, Unscored
+from reportgen.detector.results import Misfit, MisfitKind, ScoredEngine, Unscored
 from reportgen.explainers.results import CycleExplanation
 from reportgen.render.language import NONE, decimals_for
 from reportgen.render.page import Page
@@ -102,7 +102,7 @@ def finding_sentence(page: Page, finding: Finding) -> str:
             return _("%(sensor)s has readings missing at %(span)s.", **facts)
 
 
-def unscored_reason(page: Page, reason: Unscored) -> str:
+def unscored_reason(page: Page, reason: Unscored, misfit: Misfit | None = None) -> str:
     _ = page.language.gettext
     match reason:
         case Unscored.TOO_FEW_CYCLES:
@@ -113,7 +113,28 @@ def unscored_reason(page: Page, reason: Unscored) -> str:
             )
         case Unscored.OUTSIDE_DOMAIN:
             return _("The latest window holds a cycle flown at settings that the detector was not trained on.")
+        case Unscored.DOES_NOT_FIT if misfit:
+            return _misfit_cause(page, misfit)
         case Unscored.DOES_NOT_FIT:
             return _("The readings do not fit the detector, as happens with other units or shifted columns.")
         case Unscored.MISSING_DATA | Unscored.SCORED:
             return _("Readings are missing from the latest window.")
+
+
+def _misfit_cause(page: Page, misfit: Misfit) -> str:
+    _ = page.language.gettext
+    sensors = ", ".join(map(page.names.symbol, misfit.features[:5])) + ("…" if misfit.features[5:] else "")
+    match misfit.kind:
+        case MisfitKind.OTHER_UNITS:
+            unit = f" ({misfit.unit}?)" if misfit.unit else ""
+            return _(
+                "Some readings seem to be in other units than the detector’s%(unit)s: %(sensors)s.",
+                unit=unit,
+                sensors=sensors,
+            )
+        case MisfitKind.MISPLACED_COLUMNS:
+            return _("Some columns seem to be swapped or shifted: %(sensors)s.", sensors=sensors)
+        case MisfitKind.ALREADY_SCALED:
+            return _("The readings seem to be already scaled, not in physical units.")
+        case MisfitKind.IMPLAUSIBLE:
+            return _("Some sensors read what no engine could: %(sensors)s.", sensors=sensors)
