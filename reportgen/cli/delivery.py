@@ -32,7 +32,7 @@ def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) 
     mail.add_argument("--from", dest="sender", required=True, metavar="ADDRESS")
     mail.add_argument("--to", action="append", default=[], metavar="ADDRESS", help="repeat it, or use commas")
     mail.add_argument("--recipients", type=Path, metavar="FILE", help="a table of email, name, language and engines")
-    mail.add_argument("--lang", dest="language", help="for recipients who have none (default: the run's first)")
+    mail.add_argument("--lang", help="for recipients who have none (default: the run's first)")
     mail.add_argument("--subject", help="replaces the subject, which otherwise says how many engines need attention")
     mail.add_argument("--sign", type=Path, metavar="KEY.p12", help=_SIGN_HELP)
     mail.add_argument("--max-size", type=float, default=10, metavar="MB", help="of one message as sent (default: 10)")
@@ -71,7 +71,7 @@ def _mail(args: argparse.Namespace, progress: Progress) -> int:
         sender=args.sender,
         to=args.to,
         recipients=args.recipients,
-        language=args.language,
+        lang=args.lang,
         subject=args.subject,
         sign=args.sign,
         max_size=args.max_size,

@@ -1,0 +1,97 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from reportgen.runner import replay
+from reportgen.runner.stored import StoredRun, open_run
+from reportgen.runner.verifying import verify
+from tests import commands
+from tests.deliver.packages import forged, pack, unpack
+
+ARRAYS = "engines/SIM-102/explanations.npz"
+
+
+@pytest.fixture(scope="module")
+def explained(small_run):
+    return list(open_run(small_run).explain_flagged(jobs=1))
+
+
+@pytest.fixture
+def replayed(unsigned, explained, tmp_path, monkeypatch):
+    """Replays a forgery. The inputs stay the same, so their explanations are computed only once."""
+    monkeypatch.setattr(StoredRun, "explain_flagged", lambda _: explained)
+    return lambda changes: verify(pack(forged(unpack(unsigned), changes), tmp_path / "forged.zip"), replay=True)
+
+
+def edited(run, name, column, edit):
+    table = pd.read_csv(run / "results" / name, dtype=str, keep_default_na=False)
+    table.loc[len(table) - 1, column] = str(edit(table[column].iloc[-1]))
+    return {f"results/{name}": table.to_csv(index=False).encode()}
+
+
+def edited_array(run, name, edit):
+    arrays, buffer = dict(np.load(run / ARRAYS)), io.BytesIO()
+    np.savez(buffer, **arrays | {name: edit(arrays[name])})
+    return {ARRAYS: buffer.getvalue()}
+
+
+def test_a_package_replays_on_its_own(unsigned, tmp_path):
+    finished = commands.reportgen("verify", unsigned.path, "--replay", cwd=tmp_path)
+    assert finished.returncode == 0 and "Replay: reproduced" in finished.stdout, finished
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "edit"),
+    [
+        ("scores.csv", "score", lambda score: float(score) * 1.001),
+        ("scores.csv", "score", lambda _: ""),
+        ("scores.csv", "score", lambda _: "high"),
+        ("scores.csv", "flagged", lambda flag: 1 - int(flag)),
+        ("scores.csv", "cycle", lambda cycle: int(cycle) + 1),
+        ("scores.csv", "engine", lambda _: "another"),
+        ("engines.csv", "status", lambda _: "normal"),
+        ("engines.csv", "leading_feature", lambda _: "sensor1"),
+        ("engines.csv", "onset_cycle", lambda _: 1),
+        ("attributions.csv", "value", lambda value: float(value) + 0.001),
+        ("attributions.csv", "method", lambda _: "shap"),
+        ("checks.csv", "base_value", lambda value: float(value) * 2),
+    ],
+)
+def test_a_changed_table_fails_though_every_hash_fits(replayed, small_run, name, column, edit):
+    verification = replayed(edited(small_run, name, column, edit))
+    assert verification.replayed is False and not verification.passed
+    assert [problem.path for problem in verification.problems] == [f"data/run/results/{name}"]
+
+
+@pytest.mark.parametrize("name", ["shap", "ig", "lime", "windows", "base_value", "cycles"])
+def test_a_changed_explanation_fails(replayed, small_run, name):
+    verification = replayed(edited_array(small_run, name, lambda values: values * 1.5))
+    assert f"data/run/{ARRAYS}" in [problem.path for problem in verification.problems]
+
+
+def test_a_pickle_among_the_arrays_is_not_loaded(replayed, small_run):
+    verification = replayed(edited_array(small_run, "base_value", lambda value: np.array(value.item(), object)))
+    assert "cannot be read" in str(verification) and not verification.passed
+
+
+@pytest.mark.parametrize("name", ["results/metrics.json", "results/checks.csv", "inputs/fleet.json", ARRAYS])
+def test_nonsense_is_a_failed_replay_not_a_crash(replayed, name):
+    assert replayed({name: b"{}"}).replayed is False
+
+
+def test_another_processors_rounding_passes(replayed, small_run):
+    assert replayed(edited(small_run, "scores.csv", "score", lambda score: float(score) * 1.00002)).passed
+
+
+def test_a_score_at_the_threshold_may_fall_either_way(small_run):
+    run = open_run(small_run)
+    flagged = run.analysis.engines["SIM-102"].scored
+    just_above_the_lowest_flag = flagged.scores[flagged.flagged].min() * 1.00001
+    moved = replace(run, detector=replace(run.detector, threshold=just_above_the_lowest_flag))
+    assert moved.analysis.engines["SIM-102"].scored.flagged.sum() == flagged.flagged.sum() - 1
+    assert not list(replay._scores(moved, small_run / "results/scores.csv"))
+    assert moved.analysis.engines["SIM-102"].scored.flagged.sum() == flagged.flagged.sum()
