@@ -26,7 +26,7 @@ def find_gaps(
         whole_rows = empty.all(axis=1)
         gaps += _stretches(GapKind.EMPTY_CELLS, cycles[whole_rows])
         empty[whole_rows] = False
-        for column in np.flatnonzero(empty.any(axis=0)):
+        for column in np.flatnonzero(empty.any(axis=0)).tolist():
             gaps += _stretches(GapKind.EMPTY_CELLS, cycles[empty[:, column]], features[column])
     return tuple(sorted(gaps, key=lambda gap: gap.first_cycle))
 

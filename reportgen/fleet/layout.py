@@ -10,8 +10,8 @@ from reportgen.fleet import names
 from reportgen.fleet.catalogue import cmapss_catalogue
 from reportgen.fleet.dates import DATE_ORDERS, looks_like_date
 from reportgen.fleet.history import Catalogue, ColumnReading
-from reportgen.fleet.names import CYCLE, DATE, ENGINE, ROLES, RUL
-from reportgen.fleet.numbering import NASA_ORDER, fits, numbered_features
+from reportgen.fleet.names import CYCLE, DATE, ENGINE, NASA_ORDER, ROLES, RUL
+from reportgen.fleet.numbering import fits, numbered_features
 from reportgen.fleet.tables.cells import is_number, shown, text_of
 from reportgen.fleet.tables.header import Outline, outline_of
 from reportgen.fleet.tables.table import Table
@@ -43,7 +43,7 @@ class Layout:
 def find_layout(table: Table, catalogue: Catalogue, mapping: Mapping[str, str]) -> Layout:
     """`mapping` is the user's word on some columns: header, or number from 1 → meaning."""
     is_cmapss = catalogue == cmapss_catalogue()
-    features = names.FeatureNames(catalogue, is_cmapss=is_cmapss)
+    features = names.FeatureNames(catalogue)
     mapped_keys = {names.key(str(header)) for header in mapping if not str(header).isdigit()}
 
     def recognise(header: str) -> bool:

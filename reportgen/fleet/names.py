@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from reportgen.fleet.history import Catalogue
 
 ENGINE, CYCLE, RUL, DATE, SHOP_VISIT = ROLES = ("engine", "cycle", "rul", "date", "shop_visit")
+COUNTS = {"setting": 3, "sensor": 21}
+NASA_ORDER = tuple(f"{family}{number + 1}" for family, count in COUNTS.items() for number in range(count))
 
 _NUMBER = "(id|no|nr|nb|n|num|number|name|code|identifier)"
 # For each role, the headers that surely mean it and then those that do when nothing better is there.
@@ -129,11 +131,12 @@ def stated_unit(header: str) -> str | None:
 class FeatureNames:
     """Recognises a catalogue's features by name, symbol or description, alone or two together."""
 
-    def __init__(self, catalogue: Catalogue, *, is_cmapss: bool) -> None:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.is_cmapss = {feature.name for feature in catalogue.features} == set(NASA_ORDER)
         self._exact = {feature.name: feature.name for feature in catalogue.features}
         meanings: dict[str, set[str]] = {}
         for feature in catalogue.features:
-            synonyms = _SYNONYMS.get(feature.name, ()) if is_cmapss else ()
+            synonyms = _SYNONYMS.get(feature.name, ()) if self.is_cmapss else ()
             for name in (feature.name, feature.symbol, feature.description, *synonyms):
                 for spelling in (key(name), _in_any_order(words(name))):
                     meanings.setdefault(spelling, set()).add(feature.name)

@@ -10,11 +10,11 @@ from statistics import median
 from reportgen.errors import InputError
 from reportgen.fleet import names
 from reportgen.fleet.catalogue import cmapss_catalogue
+from reportgen.fleet.history import Catalogue
+from reportgen.fleet.names import COUNTS, NASA_ORDER
 from reportgen.fleet.simulated_engine import HEALTHY
 from reportgen.fleet.tables.header import Outline
 
-_COUNTS = {"setting": 3, "sensor": 21}
-NASA_ORDER = tuple(f"{family}{number + 1}" for family, count in _COUNTS.items() for number in range(count))
 _MARGIN = 0.25
 
 
@@ -27,6 +27,16 @@ def numbered_features(outline: Outline, columns: Sequence[int], notes: list[str]
         loose = names.loose_settings([outline.headers[column] for column in columns])
         settings = {columns[place]: number for number, place in enumerate(loose, 1)}
     return _settings(settings, notes) | _sensors(outline, sensors, bool(settings), notes)
+
+
+def feature_names(headers: Sequence[str], catalogue: Catalogue) -> list[str | None]:
+    """What each header means, for names that come without values, such as a scaler's."""
+    known = names.FeatureNames(catalogue)
+    meanings = [known.meaning(header) for header in headers]
+    if known.is_cmapss:
+        for number, place in enumerate(names.loose_settings(headers), 1):
+            meanings[place] = f"setting{number}"
+    return meanings
 
 
 def fits(outline: Outline, meanings: Mapping[int, str]) -> bool:
@@ -53,20 +63,20 @@ def _settings(numbers: Mapping[int, int], notes: list[str]) -> dict[int, str]:
         first = 0
     if first != 1:
         notes.append(f"The settings are numbered from {first}, and were read as setting1 onwards.")
-    return {column: f"setting{n - first + 1}" for column, n in numbers.items() if 0 <= n - first < _COUNTS["setting"]}
+    return {column: f"setting{n - first + 1}" for column, n in numbers.items() if 0 <= n - first < COUNTS["setting"]}
 
 
 def _sensors(outline: Outline, numbers: Mapping[int, int], has_settings: bool, notes: list[str]) -> dict[int, str]:
     def starting_at(first: int) -> dict[int, str]:
         """The meanings if sensor 1 is the column numbered `first`."""
-        places = {column: number - first + _COUNTS["setting"] for column, number in numbers.items()}
-        least = _COUNTS["setting"] if has_settings else 0
+        places = {column: number - first + COUNTS["setting"] for column, number in numbers.items()}
+        least = COUNTS["setting"] if has_settings else 0
         return {column: NASA_ORDER[place] for column, place in places.items() if least <= place < len(NASA_ORDER)}
 
     filled = [column for column in numbers if outline.is_filled(column)]
     present = {numbers[column] for column in filled}
     as_written = {column: name for column, name in starting_at(1).items() if name.startswith("sensor")}
-    in_range = all(1 <= number <= _COUNTS["sensor"] for number in present)
+    in_range = all(1 <= number <= COUNTS["sensor"] for number in present)
     if 3 * _misfits(outline, as_written) <= len(as_written) and as_written and 0 not in present:
         return as_written
     for first in (0, 2, 3, 4, 5, 6):

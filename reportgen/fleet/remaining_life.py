@@ -2,6 +2,7 @@
 
 import math
 import os
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,7 +68,7 @@ def lives_in(table: Table) -> Lives:
             cell = block.columns[column][i]
             label = "" if id_column is None else engine_id(block.columns[id_column][i], mark)
             is_comment = (label or text_of(cell)).startswith("# ") or text_of(cell) == outline.headers[column] != ""
-            if is_comment or not (label or text_of(cell) or table.has_header):
+            if is_comment or not (label.strip("-") or text_of(cell).strip("-") or table.has_header):
                 continue
             if id_column is not None and not label:
                 raise table.error(row, outline.label(id_column), "the engine is empty.")
@@ -117,7 +118,8 @@ def lives_from_column(
     is_capped = not is_per_engine and any((left == highest).sum() > 1 for left in filled)
 
     lives: list[int | None] = []
-    capped, unsound = [], []
+    capped: list[str] = []
+    unsound: list[str] = []
     for history, (cycles, left) in zip(histories, stretches, strict=True):
         exact = left < highest if is_capped else np.ones(len(left), bool)
         after_last = left[exact] if is_per_engine else (cycles + left)[exact] - history.cycles[-1]
@@ -182,7 +184,7 @@ def _columns(outline: Outline) -> tuple[int | None, int]:
 def _by_id(lives: Lives, ids: Sequence[str], engines: Sequence[str]) -> list[int | None]:
     def loose(engine: str) -> str:
         """Spreadsheets drop the zeros of "007"."""
-        return engine.casefold().lstrip("0")
+        return unicodedata.normalize("NFC", engine).casefold().lstrip("0")
 
     spelling = loose if len(set(map(loose, engines))) == len(engines) else str
     found: dict[str, int | None] = {}

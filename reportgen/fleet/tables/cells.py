@@ -35,12 +35,12 @@ _NUMBER = {
 
 def text_of(cell: Cell) -> str:
     if isinstance(cell, str):
-        text = cell.strip(" \t\r\n\xa0\ufeff\u200b\x1a")
+        text = cell.strip(" \t\r\n\xa0\ufeff\u200b\x1a\0")
         return (
             text[2:-1] if text.startswith('="') and text.endswith('"') else text
         )  # how CSV files keep "007" from Excel
     if isinstance(cell, float):
-        return "" if math.isnan(cell) else str(int(cell)) if cell.is_integer() else repr(cell)
+        return "" if math.isnan(cell) else str(int(cell)) if cell.is_integer() else str(cell)
     return str(cell.date() if isinstance(cell, datetime) else cell)
 
 

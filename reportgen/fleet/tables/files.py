@@ -45,7 +45,12 @@ def plain_errors(name: str) -> Iterator[None]:
         yield
     # zipfile raises RuntimeError for a password and its subclass NotImplementedError for an unknown compression.
     except (OSError, EOFError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
-        raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+        raise InputError(f"{name} cannot be read: {cause_of(error)}.") from None
+
+
+def cause_of(error: Exception) -> str:
+    """A library's complaint, on one short line."""
+    return " ".join(str(getattr(error, "strerror", None) or error).split())[:200].rstrip(".")
 
 
 def on_disk(path: Path) -> InputFile:

@@ -13,7 +13,7 @@ from reportgen.arrays import Floats
 from reportgen.errors import InputError
 from reportgen.fleet import limits
 from reportgen.fleet.tables.cells import Cell, text_of
-from reportgen.fleet.tables.files import InputFile
+from reportgen.fleet.tables.files import InputFile, cause_of
 from reportgen.fleet.tables.table import HEAD_ROWS, Block, Request, Row, Table
 
 _BLOCK_ROWS = 65_536
@@ -75,7 +75,7 @@ class ParquetTable(Table):
             try:
                 yield pq.ParquetFile(stream, read_dictionary=self._repeating, pre_buffer=False)
             except (pa.ArrowException, KeyError) as error:
-                raise InputError(f"{self.name} cannot be read as Parquet: {error}".splitlines()[0]) from None
+                raise InputError(f"{self.name} cannot be read as Parquet: {cause_of(error)}.") from None
 
 
 def _head(frame: pd.DataFrame) -> list[Row]:

@@ -53,7 +53,7 @@ class Outline:
     def _decimal_marks(self) -> list[str | None]:
         return [decimal_mark_of(self._telling_cells(column)) for column in range(len(self.headers))]
 
-    def _telling_cells(self, column: int) -> list[Cell]:
+    def _telling_cells(self, column: int) -> list[str]:
         return [cell for cell in self.cells(column) if isinstance(cell, str) and not cell.isdigit()][:15]
 
     @cached_property
@@ -69,21 +69,25 @@ def outline_of(table: Table, recognise: Callable[[str], bool]) -> Outline:
         raise InputError(f"{table.name} is empty.")
     widths = Counter(sum(bool(text_of(cell)) for cell in row.cells) for row in rows[-15:] if _holds_numbers(row))
     width = max(widths, key=lambda width: (widths[width], width), default=0)
-    start = next((i for i, row in enumerate(rows) if _holds_numbers(row, width)), len(rows))
+    start = next((i for i, row in enumerate(rows) if _holds_numbers(row) and _is_full(row, width)), len(rows))
     known = [
         sum(recognise(text_of(cell)) for cell in row.cells if isinstance(cell, str))
         for row in rows[: min(start + 1, _MOST_TITLE_ROWS)]
     ]
     if max(known) >= min(2, width or 2) or (max(known) and width <= 2):
         place: int | None = len(known) - 1 - known[::-1].index(max(known))
-    elif table.has_header or _counts_columns(rows[start:]):
-        place = 0 if table.has_header else start
+    elif table.has_header or _counts_columns(rows):
+        place = 0
+    elif _counts_columns(rows[start:]):
+        place = start
     else:
         above = [i for i in range(min(start, _MOST_TITLE_ROWS)) if 2 * _filled(rows[i]) > width]
         place = above[0] if above and width > 2 else above[-1] if above else None
     if place is None:
         if start == len(rows):
             raise InputError(f"{table.name} has no rows of numbers.")
+        while start and _holds_numbers(rows[start - 1]) and len(rows[start - 1].cells) == len(rows[start].cells):
+            start -= 1
         sample = tuple(rows[start:])
         blank = ("",) * max(_usual(filled_width(row.cells) for row in sample), filled_width(sample[0].cells))
         return Outline(table, blank, blank, sample, sample[0].number)
@@ -100,7 +104,7 @@ def _below_header(table: Table, place: int, recognise: Callable[[str], bool]) ->
         for i, cell in enumerate(neighbour.cells[: len(headers)]):
             if not headers[i] and not _holds_numbers(neighbour) and recognise(text_of(cell)) and _filled(neighbour) > 1:
                 headers[i] = text_of(cell)
-    if len(rest) > 1 and _is_units(rest[0], rest[1]):
+    if len(rest) > 1 and _is_units(rest[0]):
         units = [text_of(cell) for cell in rest[0].cells[: len(headers)]] + units[len(rest[0].cells) :]
         first_row, rest = rest[1].number, rest[1:]
     if not rest:
@@ -123,22 +127,25 @@ def _numbers(row: Row) -> int:
     return sum(map(is_number, row.cells))
 
 
-def _holds_numbers(row: Row, usual_width: int = 0) -> bool:
+def _is_full(row: Row, usual_width: int) -> bool:
+    return _filled(row) == 1 if usual_width == 1 else 2 * _filled(row) > usual_width
+
+
+def _holds_numbers(row: Row) -> bool:
     numbers, filled = _numbers(row), _filled(row)
-    if usual_width > 2 and numbers < 2:
-        return False
-    return numbers > 0 and (2 * numbers >= filled or numbers > 3 + filled // 4) and (usual_width != 1 or filled == 1)
+    return numbers > 0 and (2 * numbers >= filled or numbers > 3 + filled // 4)
 
 
-def _is_units(row: Row, following: Row) -> bool:
-    return 4 * _numbers(row) < _numbers(following) and sum(not is_empty(cell) for cell in row.cells) != 2 * _numbers(
-        row
-    )
+def _is_units(row: Row) -> bool:
+    texts = [text_of(cell) for cell in row.cells if not is_empty(cell)]
+    return 4 * sum(any(map(str.isdigit, text)) for text in texts) < len(texts)
 
 
 def _counts_columns(rows: Sequence[Row]) -> bool:
     """Whether the first row is the 0, 1, 2, ... that pandas writes above columns without names."""
     texts = [text for row in rows[:1] for cell in row.cells if (text := text_of(cell))]
+    if texts == ["0"] and len(rows) > 1:  # only the index beside it tells this header from a value
+        return [text_of(rows[0].cells[0]), text_of(rows[1].cells[0])] == ["", "0"]
     return len(texts) > 3 and any(texts == [str(i + first) for i in range(len(texts))] for first in (0, 1))
 
 

@@ -1,7 +1,7 @@
 """What every kind of file is turned into."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class Block:
     """Consecutive rows. A column that the format itself could read as numbers is an array; any other is its cells."""
 
     rows: Ints
-    columns: dict[int, Floats | Sequence[Cell]]
+    columns: Mapping[int, Floats | Sequence[Cell]]
     short: Bools | None = None  # rows of too few cells
 
 

@@ -2,12 +2,13 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any
 
-import charset_normalizer
+import chardet
 import numpy as np
 
 from reportgen.arrays import Floats
@@ -19,7 +20,8 @@ from reportgen.fleet.tables.table import HEAD_ROWS, Block, Request, Row, Table, 
 
 _SPACES = " "  # any run of spaces and tabs
 _BLOCK_CHARACTERS = 1_000_000
-_ENCODING_SAMPLE = 64_000_000
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_SAMPLE_BYTES = 64_000_000
 
 
 class TextTable(Table):
@@ -28,7 +30,8 @@ class TextTable(Table):
     def __init__(self, file: InputFile) -> None:
         self.name, self._file = file.name, file
         self.most_rows = _count_lines(file)
-        self._encoding = _encoding(file)
+        found = chardet.detect(file.read(_SAMPLE_BYTES + 1), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
+        self._encoding = found["encoding"] if found["encoding"] not in (None, "ascii") else "utf-8"
         with self._text() as text:
             lines = list(islice((line for line in text if line.strip()), HEAD_ROWS))
         self._separator = _separator(lines)
@@ -74,7 +77,7 @@ class TextTable(Table):
 
 def _count_lines(file: InputFile) -> int:
     """Checks every limit on a text file in one pass that holds none of it."""
-    size = feeds = returns = 0
+    size = feeds = returns = pairs = 0
     with file.open() as stream:
         while piece := stream.read(limits.LINE_BYTES):
             codes = np.frombuffer(piece, np.uint8)
@@ -82,19 +85,12 @@ def _count_lines(file: InputFile) -> int:
             size += len(piece)
             feeds += int(np.count_nonzero(codes == ord("\n")))
             returns += int(np.count_nonzero(codes == ord("\r")))
+            pairs += piece.count(b"\r\n") if returns else 0
             if len(piece) == limits.LINE_BYTES and feeds + returns == before:
                 raise InputError(f"{file.name} is not a table: it has a line of over {limits.LINE_BYTES:,} bytes.")
             limits.require_within(size, limits.BYTES, "bytes, unpacked", file.name)
             limits.require_within(max(feeds, returns) - 1, limits.ROWS, "rows", file.name)
-    return feeds + returns + 1
-
-
-def _encoding(file: InputFile) -> str:
-    sample = file.read(_ENCODING_SAMPLE)
-    if len(sample) == _ENCODING_SAMPLE:
-        sample = sample.rstrip(bytes(range(128, 256)))  # not half a character
-    match = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    return "utf-8-sig" if match is None or match.encoding == "utf_8" else match.encoding
+    return feeds + returns - pairs + 1
 
 
 def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
@@ -104,18 +100,20 @@ def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
 
 
 def _separator(lines: Sequence[str]) -> str:
-    """The one that sets the most numbers apart; in a table of words, the most cells."""
-    sample = [line[:20_000] for line in lines[-10:]]
+    """The one that sets the most numbers apart; in a narrow table or one of words, the one that splits lines evenly."""
+    sample = [line[:20_000] for line in (*lines[:-10][:1], *lines[-10:])]
 
-    def merit(separator: str) -> tuple[float, int]:
-        rows = [cells for line in sample for cells in _split([line], separator)]
-        split = [cells for cells in rows if len(cells) > 1]
-        numbers = sum(is_number(cell) for cells in split for cell in cells)
+    def merit(separator: str) -> tuple[float, int, float]:
+        rows = [cells for line in sample for cells in _split([line], separator) if len(cells) > 1]
+        counts = [(len(cells), sum(map(is_number, cells))) for cells in rows]
+        weight = 1.0
         if separator == _SPACES:  # spaces also stand inside names, dates and numbers
-            return (0 if any(mark in sample[0] for mark in ";\t|") and numbers < len(sample) else numbers / 2), 0
-        return numbers, len(split)
+            counts, weight = [(cells, numbers) for cells, numbers in counts if 2 * numbers >= cells], 0.5
+        numbers = sum(numbers for _, numbers in counts)
+        even = max(Counter(cells for cells, _ in counts).values(), default=0)
+        return weight * numbers * (numbers > 5 * len(sample)), even, weight * numbers
 
-    return max((";", "\t", "|", ",", _SPACES), key=merit) if sample else ","
+    return max((";", "\t", "|", ",", _SPACES), key=merit)
 
 
 def _regular_columns(
@@ -159,7 +157,7 @@ def _regular_columns(
     columns: dict[int, Floats | Sequence[Cell]] = {i: _floats(arrays[i]) for i in request.numbers}
     for i in request.texts:
         texts = np.array(arrays[i].dictionary.to_pylist(), object)
-        columns[i] = texts[np.from_dlpack(arrays[i].indices)].tolist()
+        columns[i] = texts[np.from_dlpack(arrays[i].indices).astype(np.intp)].tolist()
     return columns
 
 

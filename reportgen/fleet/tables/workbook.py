@@ -11,10 +11,10 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from reportgen.errors import InputError
 from reportgen.fleet import limits
-from reportgen.fleet.tables.files import InputFile
+from reportgen.fleet.tables.files import InputFile, cause_of
 from reportgen.fleet.tables.table import BLOCK_CELLS, HEAD_ROWS, Block, Request, Row, Table, filled_width
 
-_FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]{1,7})([0-9]{1,10})["'][^<>/]*>""")
+_FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]{1,7})([0-9]{1,10})["'][^<>/]*>(?!</)""")
 _SMALL_SHEET = 4_000_000  # cells; cheap to hold however few are filled
 
 
@@ -55,7 +55,7 @@ def read_sheets(file: InputFile, wanted: str | None) -> dict[str, Table]:
             for name in names
         }
     except CalamineError as error:
-        raise InputError(f"{file.name} cannot be read as a workbook: {error}.") from None
+        raise InputError(f"{file.name} cannot be read as a workbook: {cause_of(error)}.") from None
 
 
 def _check_size(file: InputFile) -> None:
