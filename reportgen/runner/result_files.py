@@ -16,12 +16,12 @@ from reportgen.store.tables import csv_lines, guard
 
 SCORES, ENGINES, ATTRIBUTIONS, CHECKS = "scores.csv", "engines.csv", "attributions.csv", "checks.csv"
 METRICS, EXPLANATIONS = "metrics.json", "explanations.npz"
-_CHECK_NAMES = ("shap_precision", "lime_fit", "ig_completeness", "agreement", "deletion", "clearing")
+CHECK_NAMES = ("shap_precision", "lime_fit", "ig_completeness", "agreement", "deletion", "clearing")
 _COLUMNS = {
     SCORES: ("engine", "cycle", "score", "flagged"),
     ATTRIBUTIONS: ("engine", "cycle", "method", "feature", "value", "stderr"),
     CHECKS: (
-        "engine", "cycle", "score", "base_value", *_CHECK_NAMES,
+        "engine", "cycle", "score", "base_value", *CHECK_NAMES,
         "shap_error", "lime_r2", "ig_residual", "clearing_features", "score_after_clearing",
     ),
     ENGINES: (
@@ -73,7 +73,7 @@ def check_rows(explanations: Sequence[CycleExplanation]) -> bytes:
             guard(each.engine),
             each.cycle,
             *map(_number, (each.score, each.base_value)),
-            *(int(each.checks[name]) for name in _CHECK_NAMES),
+            *(int(each.checks[name]) for name in CHECK_NAMES),
             *map(_number, (each.shap.error, 1 - each.lime.error, each.ig.error)),
             guard(" ".join(each.clearing.features)),
             _number(each.clearing.score_after),

@@ -1,0 +1,58 @@
+"""Kills runs and workers at random moments, and compares what they end with: python -m benchmarks.faults"""
+
+import os
+import random
+import signal
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from benchmarks.processes import print_table
+from tests import commands
+
+RUN = ("run", "--jobs", "2")
+
+
+def kill_run(process):
+    os.killpg(process.pid, signal.SIGKILL) if random.random() < 0.5 else process.kill()
+    return True
+
+
+def kill_worker(process):
+    workers = [child for child in psutil.Process(process.pid).children() if "LokyProcess" in " ".join(child.cmdline())]
+    if workers:
+        random.choice(workers).kill()
+    return bool(workers)
+
+
+def trial(folder, kill, seconds):
+    """Whether the kill met a live process, and the files at the end."""
+    process = commands.start(*RUN, "--out", folder)
+    time.sleep(random.uniform(0.02, 1) * seconds)
+    landed = process.poll() is None and kill(process)
+    finished = commands.finish(process)
+    if kill is kill_run:
+        finished = commands.reportgen(*RUN, "--out", folder)
+    return landed, finished.returncode == 0 and commands.digests(folder)
+
+
+def main():
+    random.seed(0)
+    with tempfile.TemporaryDirectory() as scratch:
+        started = time.perf_counter()
+        commands.reportgen(*RUN, "--out", Path(scratch, "whole")).check_returncode()
+        seconds, expected = time.perf_counter() - started, commands.digests(Path(scratch, "whole"))
+        rows = []
+        for name, kill, count in (("The run", kill_run, 20), ("A worker", kill_worker, 5)):
+            identical = []
+            while len(identical) < count:
+                landed, files = trial(Path(tempfile.mkdtemp(dir=scratch)), kill, seconds)
+                identical += [files == expected] * landed
+            rows.append((name, count, sum(identical)))
+    print_table(("Killed", "Trials", "Ended byte for byte as an undisturbed run"), rows)
+
+
+if __name__ == "__main__":
+    main()
