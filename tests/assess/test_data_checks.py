@@ -207,3 +207,21 @@ def test_rates_on_nasas_engines(public_data, subset):
     for histories in (stepped, stuck):
         named = [found[0].feature if found else None for found in check(replace(fleet, histories=tuple(histories)))]
         assert np.mean(np.array(named) == sensors) >= 0.95
+
+
+def test_few_training_engines_with_their_own_calibrations():
+    fleet = simulate_fleet(115, seed=1, to_failure=True)
+    columns = [fleet.features.index(sensor) for sensor in NOISY]
+    noise = fleet.histories[0].values[:60, columns].std(axis=0)
+    rng = np.random.default_rng(0)
+    for history in fleet.histories:
+        history.values[:, columns] += 4 * noise * rng.standard_normal(len(NOISY))
+    check = checker(replace(fleet, histories=fleet.histories[:15]), NOISY)
+    assert sum(map(bool, check(replace(fleet, histories=fleet.histories[15:])))) <= 4
+
+
+def test_a_filler_value_in_the_training_data_does_not_blind_the_checks():
+    training = simulate_fleet(20, seed=1, to_failure=True)
+    training.histories[0].values[-30:, training.features.index("sensor4")] = -9999
+    (found,) = checker(training, NOISY)(simulate_fleet([at(80, SensorFault("step", "sensor4", 51))], seed=2))
+    assert [(one.kind, one.feature) for one in found] == [("step", "sensor4")]
