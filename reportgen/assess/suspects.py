@@ -12,7 +12,7 @@ from reportgen.assess.runs import moving_mean
 DRIFT_LIMIT = 3.5  # for a residual's mean over DRIFT_CYCLES, in its spread over the training engines
 DRIFT_CYCLES = 10
 RELATED = 0.4  # the correlation at which two sensors are neighbours
-_COMPANION_JUMP = 5.0
+_END_CYCLES = 4
 _COMPANION_DRIFT = 0.45  # of the leading sensor's drift
 _RIVAL = 0.5  # a fault shows in a close neighbour's residual at over this share of its strength
 _SHOWN = 0.35  # of a residual's jump, in the sensor's own readings
@@ -51,13 +51,17 @@ def quiet_beside(level: Floats) -> Floats:
 
 def _jumping(panel: Panel, aside: frozenset[int], residuals: Residuals, shared: Bools) -> frozenset[int]:
     """The one or two sensors behind the strongest jump that is not the engine's, which are marked in `shared`."""
-    strength = jump_strength(residuals.values / residuals.jitter).max(axis=1)
+    strengths = jump_strength(residuals.values / residuals.jitter)
+    strength = strengths.max(axis=1)
     strength[shared] = 0
     while strength[row := int(strength.argmax())] > JUMP_LIMIT:
         nearby = panel[around(row, len(strength))]
+        # A trend can bend to fit a jump in the last cycles, so less is asked there of the sensors that led here.
+        at_end = min(row, len(strength) - row) <= _END_CYCLES
+        limits = np.where(at_end & (strengths[row] > JUMP_LIMIT), SHARP_LIMIT, JUMP_LIMIT)
         found: frozenset[int] = frozenset()
         while len(found) <= 2:
-            sensor = _sharpest(nearby, aside | found, _COMPANION_JUMP if found else SHARP_LIMIT)
+            sensor = _sharpest(nearby, aside | found, JUMP_LIMIT if found else limits)
             if sensor is None:
                 break
             found |= {sensor}
@@ -69,7 +73,7 @@ def _jumping(panel: Panel, aside: frozenset[int], residuals: Residuals, shared: 
     return frozenset()
 
 
-def _sharpest(panel: Panel, aside: frozenset[int], limit: float) -> int | None:
+def _sharpest(panel: Panel, aside: frozenset[int], limits: Floats | float) -> int | None:
     residuals = panel.residuals(aside)
     series = residuals.values / residuals.jitter
     stretches = sharpest_stretch(series)
@@ -78,9 +82,9 @@ def _sharpest(panel: Panel, aside: frozenset[int], limit: float) -> int | None:
     sharp = (stretches * series).sum(axis=0) * shows
     if aside:  # a sensor that has lost its twin is noisier on a worn engine than it was on average in training
         sharp /= np.maximum(np.median(np.abs(np.diff(series, axis=0)), axis=0) / _USUAL_CHANGE, 1)
-    first = int(sharp.argmax())
-    if sharp[first] <= limit:
+    if not (sharp > limits).any():
         return None
+    first = int(np.argmax(sharp * (sharp > limits)))
     stretch = stretches[:, first]
     measures = np.abs(stretch @ series)
     measures[first] = 0
