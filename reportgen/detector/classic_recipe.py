@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Ints, Singles
-from reportgen.detector.bundle import Detector
+from reportgen.detector.bundle import Detector, scorer_for
 from reportgen.detector.classic_rule import (
     MULTIPLIER,
     Training,
@@ -26,12 +26,11 @@ from reportgen.fleet.history import Fleet
 from reportgen.progress import Progress
 
 HELD_OUT_SHARE = 0.2
-EPOCHS = 30
-PATIENCE = 3
-BATCH = 128
+ROUNDS, STEPS_A_ROUND, BATCH = 20, 100, 128
+# Training stops at the first plateau. Past it, this network learns to reconstruct wear too, and stops detecting it.
+LEAST_IMPROVEMENT = 0.03
 LEARNING_RATE = 1e-3
 _FEWEST_WINDOWS = 20
-_MOST_CELLS = 12_000_000  # in one epoch; a larger fleet is sampled afresh for each
 
 
 def train_classic(fleet: Fleet, options: TrainingOptions, progress: Progress) -> Detector:
@@ -92,33 +91,33 @@ def _min_max(fleet: Fleet, healthy: HealthyModel) -> Scaling:
 
 
 def _fitted_network(training: Training, options: TrainingOptions, rng: np.random.Generator, progress: Progress) -> Any:
-    from reportgen.detector.bundle import scorer_for
     from reportgen.detector.fitting import fit
     from reportgen.detector.tensorflow_setup import keras
 
     keras.utils.set_random_seed(options.seed)
-    shape = options.window, len(training.healthy.features)
-    model = _network(options.cell, *shape)
-    most = _MOST_CELLS // (shape[0] * shape[1])
+    model = _network(options.cell, options.window, len(training.healthy.features))
+    count = STEPS_A_ROUND * BATCH
     inputs, rows = _healthy_inputs(training.fitted, training.healthy_fraction)
     other_inputs, other_rows = _healthy_inputs(training.held_out, training.healthy_fraction)
-    unseen = windows_at(other_inputs, rng.permutation(other_rows)[:most], options.window)
+    unseen = windows_at(other_inputs, rng.permutation(other_rows)[:count], options.window)
+    losses = [np.inf]
+
+    def validation() -> float:
+        loss = float(scorer_for(model).scores(unseen).mean())
+        losses.append(loss if loss < (1 - LEAST_IMPROVEMENT) * losses[-1] else losses[-1])
+        return losses[-1]
+
     fit(
         model,
-        lambda: (windows_at(inputs, np.resize(rng.permutation(rows), _epoch_size(len(rows), most)), options.window),),
-        rounds=EPOCHS,
+        lambda: (windows_at(inputs, np.resize(rng.permutation(rows), count), options.window),),
+        rounds=ROUNDS,
         learning_rate=LEARNING_RATE,
         progress=progress,
         batch=BATCH,
-        validation=lambda: float(scorer_for(model).scores(unseen).mean()),
-        patience=PATIENCE,
+        validation=validation,
+        patience=1,
     )
     return model
-
-
-def _epoch_size(windows: int, most: int) -> int:
-    """A small fleet is gone through several times an epoch, or the network would not even learn its mean."""
-    return min(max(windows, 20 * BATCH), most)
 
 
 def _healthy_inputs(engines: Sequence[ScoredEngine], fraction: float) -> tuple[Singles, Ints]:

@@ -22,6 +22,7 @@ from reportgen.detector.training import Histories, TrainingOptions, settle_histo
 from reportgen.errors import InputError
 from reportgen.fleet.catalogue import cmapss_catalogue
 from reportgen.fleet.history import Catalogue, Fleet
+from reportgen.fleet.names import FeatureNames
 
 _FEWEST_WINDOWS = 10
 _REACHES = 5  # how far outside the scaler's own data a typical training reading may lie
@@ -85,8 +86,8 @@ def _classic_order(width: int) -> tuple[str, ...]:
 
 
 def _recognised(headers: Sequence[str], catalogue: Catalogue) -> list[str | None]:
-    known = {key.lower(): feature.name for feature in catalogue.features for key in (feature.symbol, feature.name)}
-    return [known.get(header.lower()) for header in headers]
+    known = FeatureNames(catalogue, is_cmapss=catalogue == cmapss_catalogue())
+    return [known.meaning(header) for header in headers]
 
 
 def _model_features(

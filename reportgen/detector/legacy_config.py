@@ -7,6 +7,7 @@ from reportgen.detector.known_layers import LAYERS, MODELS, OPERATIONS, Config, 
 from reportgen.errors import InputError
 
 _FOR_TRAINING_ONLY = ("_initializer", "_regularizer", "_constraint")
+_IDLE_WHEN_SCORING = {"SpatialDropout1D", "GaussianNoise", "GaussianDropout", "AlphaDropout", "ActivityRegularization"}
 _GONE = {"dtype", "time_major", "implementation", "batch_input_shape", "ragged", "optional", "quantization_config"}
 
 
@@ -15,6 +16,8 @@ def modernise(model: Config, is_keras2: bool, window_shape: list[int] | None = N
     kind, options = model["class_name"], model["config"]
     if kind in MODELS:
         return _modernise_model(model, is_keras2, window_shape)
+    if kind in _IDLE_WHEN_SCORING:
+        kind, options = "Dropout", {"name": options["name"], "rate": 0.0}
     if kind in OPERATIONS and "trainable" not in options:
         return {"module": "keras.src.ops.numpy", "class_name": kind, "config": _kept(options)}
     kept = {key: modernise(value, is_keras2) if _is_layer(value) else value for key, value in _kept(options).items()}
@@ -75,7 +78,7 @@ def _rename_options(kind: str, options: Config) -> None:
     elif kind in ("Conv1DTranspose", "SeparableConv1D", "DepthwiseConv1D"):
         options.pop("groups", None)
     elif kind == "MultiHeadAttention":
-        for key in ("query_shape", "key_shape", "value_shape"):
+        for key in ("query_shape", "key_shape", "value_shape", "softmax_robust_masking"):
             options.pop(key, None)
 
 

@@ -35,7 +35,7 @@ def score_checked(detector: "Detector", fleet: Fleet, *, scaled: bool) -> tuple[
     sensors = [at for at, name in enumerate(healthy.features) if name not in healthy.conditions.settings]
     features = [fleet.catalogue[healthy.features[at]] for at in sensors]
     if all((engine.condition == OUTSIDE).all() for engine in engines):
-        raise _outside_the_domain(healthy, fleet, sensors)
+        raise _outside_the_domain(healthy, fleet)
     if healthy.conditions.settings and not engines[0].settings.shape[1]:
         _require_one_condition(engines, healthy, sensors)
 
@@ -94,20 +94,11 @@ def _set_aside(engine: ScoredEngine, rows: Bools, misfit: Misfit, detector: "Det
     return replace(blanked, history=engine.history, unscored=unscored, misfit=misfit)
 
 
-def _outside_the_domain(healthy: HealthyModel, fleet: Fleet, sensors: list[int]) -> InputError:
+def _outside_the_domain(healthy: HealthyModel, fleet: Fleet) -> InputError:
     settings = sample_readings(fleet, healthy.conditions.settings)
-    if empty := [
-        name for name, seen in zip(healthy.conditions.settings, np.isfinite(settings).any(0), strict=True) if not seen
-    ]:
+    seen = np.isfinite(settings).any(axis=0)
+    if empty := [name for name, is_seen in zip(healthy.conditions.settings, seen, strict=True) if not is_seen]:
         return InputError(f"The data has no values for {_listed(empty, fleet.catalogue)}, which the detector needs.")
-
-    # Shifted columns put sensors among the settings, and then the shift is the cause to name.
-    features = [fleet.catalogue[healthy.features[at]] for at in sensors]
-    readings = sample_readings(fleet, [feature.name for feature in features])[:200]
-    for level, spread in zip(healthy.mean[:, sensors], healthy.spread[:, sensors], strict=True):
-        rows, misfit = find_misfit(Comparison(*np.broadcast_arrays(readings, level, spread)), features)
-        if misfit and misfit.kind == MisfitKind.MISPLACED_COLUMNS and rows.mean() > 0.9 / len(healthy.mean) ** 2:
-            return InputError(f"The data does not fit the detector: {word_misfit(misfit, fleet.catalogue)}")
 
     found = np.array([np.fmin.reduce(settings), np.fmax.reduce(settings)]).T
     known = [
@@ -120,7 +111,7 @@ def _outside_the_domain(healthy: HealthyModel, fleet: Fleet, sensors: list[int])
     )
     return InputError(
         f"No cycle was flown in an operating condition that the detector knows: {compared}. "
-        "Check the settings' columns and units, or train on data from these conditions."
+        "The columns may be shifted or in other units; if not, train on data from these conditions."
     )
 
 

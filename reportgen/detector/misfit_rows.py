@@ -92,7 +92,7 @@ def _other_units(given: Comparison, sensors: Sequence[Feature]) -> Ints:
 
 
 def _converted(matches: Bools, off: Bools, readings: Floats) -> Bools:
-    """Several sensors at once, or one from its first reading on: a later jump on one sensor is that sensor's failure."""
+    """Several sensors at once, or one from its first reading on: a later jump on one sensor is its failure."""
     known = np.isfinite(readings)
     from_first = matches[known.argmax(axis=0), np.arange(known.shape[1])]
     return _in_rows_with(matches, np.maximum(2, off.sum(axis=1) / 2)) | (_since_the_start(off, known) & from_first)
