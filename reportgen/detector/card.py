@@ -1,6 +1,6 @@
 """The model card: facts about a detector, as codes and numbers so that any language can word them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
@@ -47,7 +47,7 @@ class ModelCard:
     histories: Literal["failed", "healthy", "unknown"]
     fitted_engines: tuple[str, ...]  # the network learnt from these; empty for an imported model
     held_out_engines: tuple[str, ...]  # the rest of the training data; empty for an imported model
-    fingerprints: dict[str, str]  # training engine → fingerprint of its content
+    fingerprints: dict[str, str] = field(repr=False)  # training engine → fingerprint of its content
     domain: tuple[tuple[SettingRange, ...], ...]  # one entry for each operating condition
     threshold_rule: ThresholdRule
     threshold_target: float | None

@@ -53,10 +53,10 @@ def _training(fleet: Fleet, options: TrainingOptions, rng: np.random.Generator) 
     healthy = fit_healthy(fleet, _features(fleet, options.use_settings is not False), early)
     scaling = _min_max(fleet, healthy)
     engines = prepare_fleet(fleet, healthy, scaling, options.window)
-    require_healthy_windows(engines, fraction, _FEWEST_WINDOWS)
     usable = [engine for engine in engines if len(healthy_rows(engine, fraction))]
-    if len(usable) < 2:
+    if len(usable) == 1:
         raise InputError("Too few engines: training needs two with a complete window, to learn from one and check one.")
+    require_healthy_windows(engines, fraction, _FEWEST_WINDOWS)
     aside = set(rng.permutation(len(usable))[: max(1, round(HELD_OUT_SHARE * len(usable)))].tolist())
     fitted = [engine for index, engine in enumerate(usable) if index not in aside]
     held_out = [usable[index] for index in sorted(aside)]

@@ -38,7 +38,10 @@ MAX_LAYER_CELLS = 250_000  # of one layer's output for one window
 
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _KERAS_213_LAYERS = "_layer_checkpoint_dependencies"
-_MALFORMED = (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_MALFORMED = (
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, AssertionError, RuntimeError),
+    *(OSError, EOFError, zipfile.BadZipFile, zlib.error),
+)
 _Arrays = dict[str, NDArray[Any]]
 
 

@@ -22,7 +22,7 @@ from reportgen.detector.training import Histories, TrainingOptions, settle_histo
 from reportgen.errors import InputError
 from reportgen.fleet.catalogue import cmapss_catalogue
 from reportgen.fleet.history import Catalogue, Fleet
-from reportgen.fleet.names import FeatureNames
+from reportgen.fleet.numbering import feature_names
 
 _FEWEST_WINDOWS = 10
 _REACHES = 5  # how far outside the scaler's own data a typical training reading may lie
@@ -85,11 +85,6 @@ def _classic_order(width: int) -> tuple[str, ...]:
     return tuple(feature.name for feature in cmapss_catalogue().features[:width]) if width in (21, 24) else ()
 
 
-def _recognised(headers: Sequence[str], catalogue: Catalogue) -> list[str | None]:
-    known = FeatureNames(catalogue, is_cmapss=catalogue == cmapss_catalogue())
-    return [known.meaning(header) for header in headers]
-
-
 def _model_features(
     width: int, features: Sequence[str] | None, scaler: Scaler | None, catalogue: Catalogue
 ) -> tuple[str, ...]:
@@ -104,7 +99,7 @@ def _model_features(
         source = "The classic order"
     if len(headers) != width:
         raise InputError(f"{source} names {len(headers)} columns, and the model takes {width}. {advice}")
-    names = _recognised(headers, catalogue)
+    names = feature_names(headers, catalogue)
     if unknown := [header for header, name in zip(headers, names, strict=True) if name is None]:
         raise InputError(f"{source} names {unknown[0][:60]!r}, which is not a known sensor or setting. {advice}")
     if len(set(names)) < width:
@@ -117,7 +112,7 @@ def _model_features(
 def _for_features(scaler: Scaler, names: tuple[str, ...], catalogue: Catalogue) -> Scaler:
     """The scaler's columns in the model's order; it may have been fitted to more than the model takes."""
     width = len(scaler.centre)
-    own = _recognised(scaler.names, catalogue) if scaler.names else list(_classic_order(width) * (width > len(names)))
+    own = feature_names(scaler.names, catalogue) if scaler.names else list(_classic_order(width) * (width > len(names)))
     if set(names) <= set(own):
         at = [own.index(name) for name in names]
         return replace(
