@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -16,9 +17,10 @@ from reportgen.explainers.results import Attribution, CrossCheck, CycleExplanati
 from reportgen.explainers.seeding import rng_for
 
 PERMUTATION_PRECISION = 0.03  # its own relative L2 standard error
-LEAST_PERMUTATIONS = 6
-BUDGET_PERMUTATIONS = 400
-MASKS_AT_ONCE = 20
+LEAST_ROUNDS = 5
+BUDGET_ROUNDS = 200
+GROUP = 10  # references
+MASKS_AT_ONCE = 200
 ZERO_BASELINE_STEPS = 50
 TABULAR_FEATURES = 10
 TABULAR_SAMPLES = 5000
@@ -51,29 +53,39 @@ def cross_check(
 
 def confirm_by_permutation(problem: Problem, explanation: ShapClaim) -> CrossCheck:
     """Run shap.PermutationExplainer, with its own masker, until it is precise enough to contradict us."""
-    import shap
-
     game = Game(problem, explanation.window)
     model = _FlatModel(game)
-    masker = shap.maskers.Independent(game.references, max_samples=len(game.references))
-    # Delta masking holds a whole order's windows at once, gigabytes for a long window, and takes seconds to compile.
-    masker.supports_delta_masking = False
-    # This many evaluations buy one order and its reverse.
-    options = {"max_evals": 2 * len(game.varying_cells) + 1, "batch_size": MASKS_AT_ONCE, "silent": True}
-    answers = []
+    rounds = []
     with _seeded_globally(explanation, StockMethod.PERMUTATION) as seed:
-        explainer = shap.PermutationExplainer(model, masker, seed=seed)
-        for count in range(1, BUDGET_PERMUTATIONS + 1):
-            answers.append(explainer(game.window.reshape(1, -1), **options).values[0])
-            if count >= LEAST_PERMUTATIONS:
-                cells = np.mean(answers, axis=0)
+        for answer in islice(_permutation_rounds(game, model, seed), BUDGET_ROUNDS):
+            rounds.append(answer)
+            if len(rounds) >= LEAST_ROUNDS:
+                cells = np.mean(rounds, axis=0)
                 size = size_of(cells, game.scale)
-                stderr = float(np.linalg.norm(np.std(answers, axis=0, ddof=1))) / count**0.5 / size
+                stderr = float(np.linalg.norm(np.std(rounds, axis=0, ddof=1))) / len(rounds) ** 0.5 / size
                 if stderr <= PERMUTATION_PRECISION:
                     break
     check = _compare(game, StockMethod.PERMUTATION, cells, explanation.shap, model.evaluations)
     allowed = 2 * float(np.hypot(stderr, explanation.shap.error * game.scale / size)) + 1e-3  # and float32 rounding
     return replace(check, allowed=allowed, confirmed=stderr <= PERMUTATION_PRECISION and check.distance <= allowed)
+
+
+def _permutation_rounds(game: Game, model: "_FlatModel", seed: int) -> Iterator[Floats]:
+    """An explainer uses one order for all its references, so several with a few references each err far less."""
+    import shap
+
+    groups = [game.references[start : start + GROUP] for start in range(0, len(game.references), GROUP)]
+    explainers = []
+    for group in groups:
+        masker = shap.maskers.Independent(group)
+        # Delta masking holds all of an order's windows at once, and takes seconds to compile.
+        masker.supports_delta_masking = False
+        explainers.append(shap.PermutationExplainer(model, masker, seed=seed))
+    # This many evaluations buy one order and its reverse.
+    options = {"max_evals": 2 * len(game.varying_cells) + 1, "batch_size": MASKS_AT_ONCE, "silent": True}
+    while True:
+        answers = [explainer(game.window.reshape(1, -1), **options).values[0] for explainer in explainers]
+        yield np.average(answers, axis=0, weights=[len(group) for group in groups])
 
 
 def _kernel(game: Game, explanation: CycleExplanation) -> CrossCheck:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from html import escape
 
 from reportgen.explainers.ranking import LEADING, descending, leading_features
-from reportgen.explainers.results import CrossCheck, CycleExplanation, Method, StockMethod
+from reportgen.explainers.results import Attribution, CrossCheck, CycleExplanation, Method, StockMethod
+from reportgen.explainers.surrogate import LEAST_R_SQUARED
 
 SHOWN_SENSORS = 10
 METHODS = {Method.SHAP: "SHAP", Method.LIME: "LIME", Method.IG: "Integrated Gradients"}
@@ -93,15 +94,22 @@ def _sensors(explanation: CycleExplanation) -> _Table:
 
 
 def _check_words(explanation: CycleExplanation) -> dict[str, str]:
-    shap, lime, ig = explanation.shap, explanation.lime, explanation.ig
+    shap, ig = explanation.shap, explanation.ig
     return {
         "shap_precision": f"SHAP's standard error is {shap.error:.2%}; the limit is {shap.tolerance:.2%}.",
-        "lime_fit": f"LIME's R² on held-out samples is {1 - lime.error:.2f}; the limit is {1 - lime.tolerance:.2f}.",
+        "lime_fit": _lime_words(explanation.lime),
         "ig_completeness": f"Integrated Gradients leaves {ig.error:.2%} unexplained; the limit is {ig.tolerance:.2%}.",
         "agreement": _agreement_words(explanation),
         "deletion": _deletion_words(explanation),
         "clearing": _clearing_words(explanation),
     }
+
+
+def _lime_words(lime: Attribution) -> str:
+    fit = f"LIME's R² on held-out samples is {1 - lime.error:.2f}"
+    if lime.converged and 1 - lime.error < LEAST_R_SQUARED:
+        return f"{fit}, but the score varies so little here that the misfit is negligible."
+    return f"{fit}; the limit is {LEAST_R_SQUARED:.2f}."
 
 
 def _agreement_words(explanation: CycleExplanation) -> str:

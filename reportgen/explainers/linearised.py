@@ -27,9 +27,13 @@ def linearised_values(game: Game) -> Floats:
         slopes[:, cells] = known[1:] @ (errors(bumped) - known[0]).T / bumps[cells]
     values: Floats = 2 / game.window.size * slopes * game.gaps
     # With each reference's values adding up as its walks do, every estimate is complete.
-    shares = np.abs(values)
-    flat = ~shares.any(axis=1)
-    shares[flat] = np.abs(game.gaps[flat])
     shortfall = game.score - game.problem.reference_scores - values.sum(axis=1)
-    values += shares * (shortfall / np.maximum(shares.sum(axis=1), 1e-100))[:, None]
+    values += shares_of(np.where(values.any(axis=1, keepdims=True), values, game.gaps)) * shortfall[:, None]
     return without_overflow(values)
+
+
+def shares_of(values: Floats) -> Floats:
+    """Each value's share of its row, by size."""
+    sizes = np.abs(values)
+    shares: Floats = sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1e-100)
+    return shares

@@ -12,11 +12,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints, Singles
+from reportgen.arrays import Floats, Singles
 from reportgen.explainers.game import Game
 from reportgen.explainers.linearised import linearised_values
 from reportgen.explainers.problem import Problem, size_of
 from reportgen.explainers.results import Attribution, Method
+from reportgen.explainers.walks import Walks, corrections, walk
 
 # The norm of the cells' standard errors must be within both of these.
 PRECISION = 0.01  # of the precision scale
@@ -43,38 +44,25 @@ def shap_values(problem: Problem, window: Singles, rng: np.random.Generator) -> 
 def sample_shap(game: Game, linearised: Floats, rng: np.random.Generator) -> Attribution:
     queue = rng.permutation(len(game.references))
 
-    def misses(references: Ints) -> Floats:
-        cells = _walk_both_ways(game, references, rng) - linearised[references]
-        return np.hstack([cells, cells.reshape(-1, *game.window.shape).sum(axis=1)])
+    def misses(walks: Walks) -> Floats:
+        cells = corrections(game, linearised, walks)
+        return np.hstack([cells.reshape(len(cells), -1), cells.sum(axis=1)])
 
-    sample = misses(queue[:LEAST_PAIRS])
-    while len(sample) >= LEAST_PAIRS:
-        result = _attribution(game, linearised, _from_sample(sample))
+    walks = walk(game, queue[:LEAST_PAIRS], rng)
+    while (count := len(walks.references)) >= LEAST_PAIRS:
+        result = _attribution(game, linearised, _from_sample(misses(walks)))
         if result.converged:
             return result
-        if len(sample) == len(queue):
+        if count == len(queue):
             break
-        needed = math.ceil(len(sample) * min((result.error / result.tolerance) ** 2, 3))
-        sample = np.vstack([sample, misses(queue[len(sample) : needed + 1])])
-    for correction in _from_passes(sample, lambda: misses(queue)):
+        # A small sample overstates what is needed, so go only part of the way and look again.
+        needed = count * min((result.error / result.tolerance) ** 1.4, 3)
+        walks += walk(game, queue[count : math.ceil(needed) + 1], rng)
+    for correction in _from_passes(misses(walks), lambda: misses(walk(game, queue, rng))):
         result = _attribution(game, linearised, correction)
         if result.converged:
             break
     return result
-
-
-def _walk_both_ways(game: Game, references: Ints, rng: np.random.Generator) -> Floats:
-    """(n, T·F): what each cell adds to the score in a random order and its reverse, from each reference."""
-    count, players = len(references), len(game.varying_cells)
-    values = np.zeros((count, game.window.size))
-    if players:
-        forward = rng.permuted(np.tile(np.arange(players), (count, 1)), axis=1)
-        places = np.vstack([forward, players - 1 - forward])
-        turns = np.zeros((2 * count, game.window.size), np.int64)
-        turns[:, game.varying_cells] = places
-        gains = np.take_along_axis(np.diff(game.walks(turns, players, np.tile(references, 2))), places, axis=1)
-        values[:, game.varying_cells] = (gains[:count] + gains[count:]) / 2
-    return values
 
 
 def _from_sample(misses: Floats) -> _Correction:

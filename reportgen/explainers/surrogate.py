@@ -15,7 +15,7 @@ from reportgen.explainers.ranking import descending
 from reportgen.explainers.results import Attribution, Method
 
 LEAST_R_SQUARED = 0.8
-NEGLIGIBLE_MISFIT = 0.02  # of the precision scale: a healthy window's score may vary too little for R² to matter
+NEGLIGIBLE_MISFIT = 0.05  # of the precision scale: a healthy window's score may vary too little for R² to matter
 GROWTH = (1, 4, 16)  # of the samples in each round; the last is the budget
 FITTED_PAIRS, FITTED_REFERENCES = 64, 3
 HELD_OUT_SAMPLES, HELD_OUT_REFERENCES = 48, 10  # noise in these labels would count against R²

@@ -1,0 +1,95 @@
+"""What is particular to each estimator: its stated error, its growth and its budget."""
+
+import numpy as np
+import pytest
+
+from reportgen.explainers import game, shapley
+from reportgen.explainers.cycle import explain_by_scores
+from reportgen.explainers.integrated_gradients import NODES, integrated_gradients
+from reportgen.explainers.seeding import rng_for
+from reportgen.explainers.shapley import shap_values
+from tests.explainers.games import Model, Rule, distance, exact_shapley, explain, problem_for, random_case
+
+
+@pytest.mark.parametrize(("references", "bend"), [(100, 0.5), (100, 3.0), (10, 6.0), (1, 3.0)])
+def test_shap_is_as_accurate_as_its_standard_errors_say(references, bend):
+    errors, cells, sensors = [], [], []
+    for seed in range(4):
+        problem, window = random_case(seed, (3, 3), references, bend, coupling=1)
+        truth = exact_shapley(problem, window)
+        for repeat in range(25):
+            shap = shap_values(problem, window, np.random.default_rng(repeat))
+            assert shap.converged
+            errors.append(distance(shap.cells, truth))
+            cells.append(abs(shap.cells - truth) <= 2 * shap.cell_stderr)
+            sensors.append(abs(shap.by_feature - truth.sum(axis=0)) <= 2 * shap.feature_stderr)
+    assert np.median(errors) < 0.03
+    assert 0.90 <= np.mean(cells) <= 0.99
+    assert 0.88 <= np.mean(sensors) <= 0.99
+
+
+def test_shap_is_right_where_the_linearisation_is_useless():
+    rng = np.random.default_rng(0)
+    all_three = Rule(lambda windows: (windows[:, 0, :3] > 0.9).all(axis=1).astype(float))
+    problem, window = problem_for(all_three, rng.uniform(0, 0.5, (20, 1, 4)), 0.5), np.ones((1, 4), np.float32)
+    shap = shap_values(problem, window, rng)
+    np.testing.assert_allclose(shap.by_feature, [1 / 3, 1 / 3, 1 / 3, 0], atol=0.02)
+    assert shap.by_feature.sum() == pytest.approx(1)
+
+
+def test_shap_that_runs_out_of_budget_fails_its_check(monkeypatch):
+    monkeypatch.setattr(shapley, "BUDGET_PAIRS", 200)
+    problem, window = random_case(0)
+    chaotic = problem_for(Rule(lambda windows: 1 + np.sin(1e4 * windows.sum(axis=(1, 2)))), problem.reference)
+    shap = shap_values(chaotic, window, np.random.default_rng(0))
+    assert not shap.converged
+    assert shap.prediction == pytest.approx(chaotic.scorer.scores(window[None])[0])
+
+
+def test_a_long_window_is_scored_in_bounded_batches():
+    problem, window = random_case(0, (50, 24), references=8, coupling=0)
+    shap_values(problem, window, np.random.default_rng(0))
+    assert problem.scorer.largest_batch <= 2 * game.BATCH_CELLS
+
+
+def test_lime_fails_its_check_on_a_score_that_no_line_fits():
+    parity = Rule(lambda windows: (windows > 0.5).sum(axis=(1, 2)) % 2.0)
+    lime = explain_by_scores(problem_for(parity, np.zeros((5, 1, 7)), 0.5), np.ones((1, 7), np.float32), "1", 1).lime
+    assert lime.error > 0.5
+    assert not lime.converged
+
+
+def test_lime_samples_more_when_its_leader_is_in_doubt():
+    model, reference = Model(np.eye(6) + 0.1, bend=1.0), np.zeros((3, 1, 6))
+    clear, tied = (
+        explain(problem_for(model, reference, 0.1), np.float32([[first, 1, 0.5, 0.5, 0.5, 0.5]])).lime
+        for first in (2, 1)
+    )
+    assert tied.evaluations > clear.evaluations
+
+
+def test_integrated_gradients_adds_nodes_until_it_matches_a_long_sum():
+    problem, window = random_case(0, bend=6.0, coupling=3)
+    gaps = window - problem.reference
+    fractions = (np.arange(500) + 0.5) / 500
+    truth = np.mean([problem.scorer.gradients(problem.reference + at * gaps) * gaps for at in fractions], axis=(0, 1))
+    ig = integrated_gradients(problem, problem.scorer, window)
+    assert ig.evaluations > NODES[0] * len(gaps)
+    assert distance(ig.cells, truth) < 0.02
+
+
+def test_integrated_gradients_fails_its_check_when_wrong_paths_cancel():
+    model = Model(np.eye(1))
+    problem = problem_for(model, [[[0.0]], [[2.0]]], 3)
+
+    class Biased:
+        def gradients(self, windows):
+            return model.gradients(windows) + 1
+
+    ig = integrated_gradients(problem, Biased(), np.ones((1, 1), np.float32))
+    assert ig.prediction == pytest.approx(1)
+    assert not ig.converged
+
+
+def test_seeds_are_the_same_in_every_process():
+    assert rng_for("N512UA", 203, "shap").integers(10**6) == 471292

@@ -1,0 +1,107 @@
+"""Conversions, text and the stock methods."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from reportgen.assess.results import Deviation
+from reportgen.errors import InputError
+from reportgen.explainers.cross_check import confirm_by_permutation, cross_check
+from reportgen.explainers.describing import describe
+from reportgen.explainers.results import StockMethod
+from reportgen.fleet.catalogue import cmapss_catalogue
+from tests.explainers.games import distance, exact_shapley, explain, random_case
+
+
+@pytest.fixture(scope="module")
+def case():
+    problem, window = random_case(0, bend=1.0)
+    window[:, 3] += 2
+    return problem, window
+
+
+@pytest.fixture(scope="module")
+def explanation(case):
+    return replace(explain(*case), catalogue=cmapss_catalogue(), deviations=(Deviation("sensor4", 1400.5, 12.25, 3),))
+
+
+@pytest.fixture(scope="module")
+def cross_checks(case, explanation):
+    return {check.method: check for check in cross_check(case[0], case[0].scorer, explanation)}
+
+
+@pytest.mark.parametrize(("by", "name"), [("sensor", "T50"), ("cell", "T50, t−1")])
+@pytest.mark.parametrize("plot", ["waterfall", "bar"])
+def test_shaps_own_plots_take_an_explanation(explanation, by, name, plot):
+    import matplotlib.pyplot as plt
+    import shap
+
+    converted = explanation.to_shap(by)
+    assert converted.base_values + converted.values.sum() == pytest.approx(explanation.score)
+    plt.switch_backend("agg")
+    axes = getattr(shap.plots, plot)(converted, show=False)
+    labels = [label.get_text() for each in axes.figure.axes for label in each.get_yticklabels()]
+    plt.close("all")
+    assert any(name in label for label in labels)
+
+
+def test_frames_hold_each_methods_values(explanation):
+    sensors, cells = explanation.to_frame(), explanation.to_frame("cell")
+    assert sensors.loc["sensor4", "lime"] == explanation.lime.by_feature[3]
+    assert cells.loc[(0, "sensor2"), "shap"] == explanation.shap.cells[-1, 1]
+    np.testing.assert_allclose(cells.groupby("feature")[["shap", "ig"]].sum(), sensors[["shap", "ig"]])
+    with pytest.raises(InputError, match="'sensor' or 'cell'"):
+        explanation.to_frame("time")
+
+
+def test_text_gives_physical_values_and_shows_a_failed_check(explanation):
+    text = describe(explanation)
+    assert "Engine 7, cycle 42: flagged" in text
+    assert "healthy values on T50 (1412.75 °R, healthy 1400.5)" in text
+    assert "FAILED" not in text
+    assert "FAILED  Integrated Gradients" in describe(replace(explanation, ig=replace(explanation.ig, error=0.2)))
+
+
+def test_text_labels_simulated_data(explanation):
+    assert "simulated" in describe(replace(explanation, simulated=True))
+
+
+def test_names_stay_text_in_a_notebook(explanation):
+    named = replace(explanation, engine="<script>", catalogue=None, features=("<img>", "b", "c", "<i>"))
+    html = named._repr_html_()
+    assert "&lt;script&gt;" in html
+    assert not any(tag in html for tag in ("<script>", "<img>", "<i>"))
+
+
+def test_stock_shap_confirms_ours(case, cross_checks):
+    truth = exact_shapley(*case)
+    assert cross_checks[StockMethod.PERMUTATION].confirmed
+    assert distance(cross_checks[StockMethod.PERMUTATION].cells, truth) < 0.05
+    assert distance(cross_checks[StockMethod.KERNEL].cells, truth) < 1e-6  # it tries every coalition of eight cells
+
+
+def test_stock_shap_refuses_wrong_values(case, explanation):
+    wrong = replace(explanation.shap, cells=explanation.shap.cells * [1, 1, 1, 0.85])
+    assert not confirm_by_permutation(case[0], replace(explanation, shap=wrong)).confirmed
+
+
+def test_the_zero_baseline_adds_up_to_the_whole_score(explanation, cross_checks):
+    check = cross_checks[StockMethod.ZERO_BASELINE]
+    assert check.cells.sum() == pytest.approx(explanation.score, rel=1e-3)
+    assert check.distance == pytest.approx(distance(check.cells, explanation.ig.cells))
+
+
+def test_cross_checks_repeat_and_leave_numpys_generator_alone(case, explanation, cross_checks):
+    np.random.seed(1)
+    expected = np.random.random()
+    np.random.seed(1)
+    again = cross_check(case[0], case[0].scorer, explanation)
+    assert np.random.random() == expected
+    assert all(np.array_equal(check.cells, cross_checks[check.method].cells) for check in again)
+
+
+def test_text_gives_each_cross_checks_distance(explanation, cross_checks):
+    text = describe(replace(explanation, cross_checks=tuple(cross_checks.values())))
+    assert len(cross_checks) == 4
+    assert all(f"{check.distance:.1%}" in text for check in cross_checks.values())
