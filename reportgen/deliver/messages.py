@@ -3,8 +3,10 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from email import policy
+from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage
+from email.utils import formataddr
 
 import msgspec
 
@@ -13,7 +15,9 @@ from reportgen.deliver.addresses import header_text, mailbox
 from reportgen.errors import InputError
 from reportgen.render.mail import Body
 
-_POLICY = policy.SMTP.clone(cte_type="7bit")
+_POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
+_LONGEST_NAME = 100  # characters; these two keep a header within the 998 bytes of an SMTP line
+_LONGEST_PLAIN_SUBJECT = 900
 _MEDIA_TYPES = {"pdf": ("application", "pdf"), "html": ("text", "html")}
 
 
@@ -54,11 +58,12 @@ def compose(
     sender: Address, recipient: Address, identifier: str, body: Body, attachments: Sequence[tuple[str, bytes]]
 ) -> bytes:
     message = EmailMessage(_POLICY)
-    message["From"] = sender
-    message["To"] = recipient
-    message["Subject"] = header_text(body.subject)
+    # EmailMessage's own folding adds spaces between accented words and can drop the quotes around a name.
+    message.set_raw("From", _encoded_address(sender))
+    message.set_raw("To", _encoded_address(recipient))
+    message.set_raw("Subject", _encoded_subject(header_text(body.subject)))
+    message.set_raw("Message-ID", identifier)
     message["Date"] = clock.now()
-    message["Message-ID"] = identifier
     message["Auto-Submitted"] = "auto-generated"
     # Named boundaries make the bytes repeatable. Neither encoding used here can produce "=_".
     token = identifier[1:17]
@@ -71,5 +76,13 @@ def compose(
     if attachments:
         message.set_boundary(f"=_mail_{token}")
     message["Content-Language"] = body.language
-    # Folding a long Message-ID would turn it into encoded words.
-    return message.as_bytes(policy=_POLICY.clone(max_line_length=max(78, len(identifier) + 13)))
+    return message.as_bytes()
+
+
+def _encoded_address(address: Address) -> str:
+    return formataddr((header_text(address.display_name)[:_LONGEST_NAME], address.addr_spec))
+
+
+def _encoded_subject(subject: str) -> str:
+    is_plain = subject.isascii() and len(subject) < _LONGEST_PLAIN_SUBJECT
+    return subject if is_plain else Header(subject, "utf-8", header_name="Subject").encode()

@@ -9,16 +9,15 @@ from pathlib import Path
 import msgspec
 from asn1crypto import cms, core, x509
 
-from reportgen.deliver.signing import DIGEST, SigningKey, may_sign, name_of, wait_for
+from reportgen.deliver.signing import DIGEST, SigningKey, may_sign, name_of, store_of, wait_for
 from reportgen.errors import InputError
 
 # isort: split
 # `signing` has imported pyHanko without its deprecation warning.
-from pyhanko.keys import load_certs_from_pemder
+from pyhanko.keys import load_certs_from_pemder_data
 from pyhanko.sign import general, signers
 from pyhanko.sign.validation.generic_cms import validate_sig_integrity
 from pyhanko_certvalidator import CertificateValidator, ValidationContext, errors
-from pyhanko_certvalidator.registry import SimpleCertificateStore
 
 # A signed attribute, which other tools ignore, under the arc that needs no registration (ITU-T X.667).
 _CONTENTS_OID = "2.25.197302613482095817461530274469102837451"
@@ -55,14 +54,14 @@ class Seal:
 
 def make_seal(key: SigningKey, tag_manifest: bytes, files: dict[str, str]) -> bytes:
     contents = msgspec.json.encode(_Contents(files, _fingerprints(key.certificates)))
-    attributes = [
-        general.simple_cms_attribute("content_type", "data"),
-        general.simple_cms_attribute("message_digest", hashlib.sha256(tag_manifest).digest()),
-        general.simple_cms_attribute("signing_time", cms.Time({"utc_time": datetime.now(UTC)})),
-        general.simple_cms_attribute("signing_certificate_v2", general.as_signing_certificate_v2(key.certificates[0])),
-        general.simple_cms_attribute(_CONTENTS_OID, core.OctetString(contents)),
-    ]
-    return _envelope(key, cms.CMSAttributes(attributes))
+    values = {
+        "content_type": "data",
+        "message_digest": hashlib.sha256(tag_manifest).digest(),
+        "signing_time": cms.Time({"utc_time": datetime.now(UTC)}),
+        "signing_certificate_v2": general.as_signing_certificate_v2(key.certificates[0]),
+        _CONTENTS_OID: core.OctetString(contents),
+    }
+    return _envelope(key, cms.CMSAttributes([{"type": kind, "values": [value]} for kind, value in values.items()]))
 
 
 def read_seal(encoded: bytes) -> Seal | None:
@@ -77,7 +76,7 @@ def read_seal(encoded: bytes) -> Seal | None:
         _, is_genuine = validate_sig_integrity(signer, own, "data", actual_digest=values["message_digest"])
         contents = msgspec.json.decode(values[_CONTENTS_OID], type=_Contents)
         # CMS leaves its wrapping and certificates unsigned, so they are rebuilt from what is signed and compared.
-        copier = signers.ExternalSigner(own, SimpleCertificateStore.from_certs(chain), signer["signature"].native)
+        copier = signers.ExternalSigner(own, store_of(chain), signer["signature"].native)
         is_whole = _fingerprints(chain) == contents.certificates and _envelope(copier, attributes) == encoded
         seal = Seal(contents.files, values["signing_time"], own, chain)
         str(seal)  # the parser is lazy
@@ -88,7 +87,7 @@ def read_seal(encoded: bytes) -> Seal | None:
 
 def read_trusted(path: Path) -> list[x509.Certificate]:
     try:
-        roots = list(load_certs_from_pemder([str(path)]))
+        roots = list(load_certs_from_pemder_data(path.read_bytes()))
         names = [name_of(root.subject) for root in roots]
     except OSError as error:
         raise InputError(f"Cannot read the trusted certificates {path}: {error.strerror}.") from None

@@ -38,7 +38,7 @@ class SigningKey(signers.Signer):
     def __init__(
         self, key: rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey, certificates: list[x509.Certificate]
     ) -> None:
-        super().__init__(signing_cert=certificates[0], cert_registry=SimpleCertificateStore.from_certs(certificates))
+        super().__init__(signing_cert=certificates[0], cert_registry=store_of(certificates))
         self._key = key
         self.certificates = certificates  # the signer's own comes first
         self.name = name_of(certificates[0].subject)
@@ -103,13 +103,21 @@ def _unlock(path: Path) -> pkcs12.PKCS12KeyAndCertificates:
         raise InputError(f"The passphrase does not open {path}.") from None
 
 
+def store_of(certificates: list[x509.Certificate]) -> SimpleCertificateStore:
+    store = SimpleCertificateStore()
+    store.register_multiple(certificates)
+    return store
+
+
 def may_sign(certificate: x509.Certificate) -> bool:
     usage = certificate.key_usage_value
     return usage is None or bool({"digital_signature", "non_repudiation"} & usage.native)
 
 
 def name_of(name: x509.Name) -> str:
-    return " ".join(name.human_friendly.split())
+    """Its values on one line, the most particular first: `Records Office, Example Air, ES`."""
+    values = [str(part["value"].native) for level in reversed(name.chosen) for part in level]
+    return " ".join(", ".join(values).split())
 
 
 def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:

@@ -23,13 +23,12 @@ from reportgen.runner.analysis import Engine
 from reportgen.runner.identity import library_versions
 from reportgen.runner.recording import RESULTS
 from reportgen.runner.stored import StoredRun, open_run
-from reportgen.runner.validity import CHECK_NAMES
 from reportgen.store.record import RECORD_NAME
 from reportgen.store.tables import read_table
 
 SCORE_TOLERANCE = 1e-4  # relative; for a score near zero, a hundredth of this times the threshold
 RATE_TOLERANCE = 1e-3  # near-equal scores can swap places in average precision
-CHECKS_MAY_DIFFER = 0.01  # share of the checks; one at the very edge can fall either way
+CHECKS_MAY_DIFFER = 0.01  # share of the checks, or one check; one at the very edge can fall either way
 _SUM_TOLERANCE = 1e-5
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error)
 
@@ -96,7 +95,7 @@ def _scores(run: StoredRun, path: Path) -> Iterator[str]:
     table = read_table(path)
     groups = dict(iter(table.groupby("engine", dropna=False)))
     if strangers := groups.keys() - run.analysis.engines.keys():
-        yield f"has rows for engine {strangers.pop()}, which is not in the run"
+        yield f"has rows for engine {strangers.pop()!s}, which is not in the run"
     for engine in list(run.analysis.engines.values()):
         scored, rows = engine.scored, groups.get(engine.id, table[:0])
         has_score = np.isfinite(scored.scores)
@@ -176,8 +175,8 @@ def _checks(run: StoredRun, path: Path, explained: Explained) -> Iterator[str]:
     for column in ("score", "base_value"):
         for row in np.flatnonzero(~_close(run, table[column], [getattr(each, column) for each in replayed])):
             yield f"gives engine {replayed[row].engine} at cycle {replayed[row].cycle} the wrong {column}"
-    differing = sum(int((table[name] != [each.checks[name] for each in replayed]).sum()) for name in CHECK_NAMES)
-    if differing > CHECKS_MAY_DIFFER * len(table) * len(CHECK_NAMES):
+    differing = sum(int((table[name] != [each.checks[name] for each in replayed]).sum()) for name in files.CHECK_NAMES)
+    if differing > max(1, CHECKS_MAY_DIFFER * len(table) * len(files.CHECK_NAMES)):
         yield f"has another result than the replay for {differing:,} checks"
 
 

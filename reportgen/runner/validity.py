@@ -14,13 +14,11 @@ from reportgen.detector.bundle import Detector
 from reportgen.explainers.cross_check import confirm_by_permutation
 from reportgen.explainers.ranking import leading_of
 from reportgen.explainers.results import Attribution, Method
-from reportgen.runner.result_files import CHECKS, EXPLANATIONS
+from reportgen.runner.result_files import CHECK_NAMES, CHECKS, EXPLANATIONS
 from reportgen.runner.stored import StoredRun
 from reportgen.runner.tasks import problem_of
 from reportgen.runner.worker import start_local
 from reportgen.store.tables import read_table
-
-CHECK_NAMES = ("shap_precision", "lime_fit", "ig_completeness", "agreement", "deletion", "clearing")
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """The `verify` job."""
 
+import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
 from reportgen.deliver import bag
 from reportgen.deliver.archive import Archive, UnreadableArchiveError, open_archive
 from reportgen.deliver.checking import Inspection, Problem, inspect
-from reportgen.errors import InputError
 from reportgen.progress import SILENT, Progress
 
 
@@ -37,9 +38,9 @@ class Verification:
 
 
 def verify(
-    package: str | PathLike[str],
+    package: str | os.PathLike[str],
     *,
-    trust: str | PathLike[str] | None = None,
+    trust: str | os.PathLike[str] | None = None,
     replay: bool = False,
     progress: Progress = SILENT,
 ) -> Verification:
@@ -87,17 +88,29 @@ def _about_signature(inspection: Inspection) -> list[str]:
 
 
 def _replay(archive: Archive, progress: Progress) -> tuple[tuple[Problem, ...], str]:
-    from reportgen.runner.replay import replay_run
+    with tempfile.TemporaryDirectory(prefix="reportgen-verify-") as temporary, _library_files_in(Path(temporary)):
+        from reportgen.runner.replay import replay_run
 
-    with tempfile.TemporaryDirectory(prefix="reportgen-verify-") as temporary:
-        run = Path(temporary)
+        run = Path(temporary, "run")
         try:
             _unpack_run(archive, run)
             replay = replay_run(run, progress)
-        except (InputError, UnreadableArchiveError) as error:
-            cause = " ".join(str(error).replace(f"{run}/", bag.RUN).replace(temporary, bag.RUN).split())
+        except Exception as error:  # a stranger's files can be wrong in ways that no reader foresaw
+            cause = " ".join(str(error).replace(f"{run}/", bag.RUN).replace(str(run), bag.RUN).split())
             return (Problem(bag.RUN, f"cannot be replayed: {cause}"),), "FAILED."
     return tuple(Problem(bag.RUN + path, what) for path, what in replay.differences), replay.summary
+
+
+@contextmanager
+def _library_files_in(folder: Path) -> Iterator[None]:
+    """On import, Keras and matplotlib write into the user's home unless told of another place."""
+    places = {name: str(folder / name) for name in ("KERAS_HOME", "MPLCONFIGDIR") if name not in os.environ}
+    os.environ.update(places)
+    try:
+        yield
+    finally:
+        for name in places:
+            os.environ.pop(name, None)
 
 
 def _unpack_run(archive: Archive, folder: Path) -> None:

@@ -116,11 +116,8 @@ def test_a_training_engine_on_both_sides_of_the_split_is_found(run):
 
 
 def test_flags_that_one_sensor_causes_go_with_that_sensor(run):
-    [stepped] = [
-        engine
-        for engine in run.analysis.engines.values()
-        if engine.assessment.status == "check_data" and engine.assessment.flagged_cycles
-    ]
+    suspects = [engine for engine in run.analysis.engines.values() if engine.assessment.status == "check_data"]
+    stepped = max(suspects, key=lambda engine: engine.assessment.flagged_cycles)
     worst, *_, least = measure_robustness(run.detector, [stepped.scored], run.fleet.catalogue).lost_sensors
     assert (worst.feature, worst.flags_kept) == (stepped.assessment.suspect_feature, 0) and least.flags_kept > 0.9
 

@@ -165,6 +165,7 @@ def test_no_subject_or_name_adds_a_header_or_a_recipient(text):
     found = message(text)
     assert found.keys() == message("plain").keys()
     assert [address.addr_spec for address in found["To"].addresses] == [A]
+    assert found["Subject"] == header_text(text)
 
 
 def test_a_later_report_names_the_one_it_follows(write, demo_run, tmp_path):

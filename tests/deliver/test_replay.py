@@ -38,7 +38,9 @@ def edited_array(run, name, edit):
     return {ARRAYS: buffer.getvalue()}
 
 
-def test_a_package_replays_on_its_own(unsigned, tmp_path):
+def test_a_package_replays_on_its_own_and_leaves_nothing_behind(unsigned, tmp_path, monkeypatch):
+    for name in ("HOME", "TMPDIR"):
+        monkeypatch.setenv(name, str(tmp_path))
     finished = commands.reportgen("verify", unsigned.path, "--replay", cwd=tmp_path)
     assert finished.returncode == 0 and "Replay: reproduced" in finished.stdout, finished
     assert not list(tmp_path.iterdir())
@@ -71,6 +73,12 @@ def test_a_changed_table_fails_though_every_hash_fits(replayed, small_run, name,
 def test_a_changed_explanation_fails(replayed, small_run, name):
     verification = replayed(edited_array(small_run, name, lambda values: values * 1.5))
     assert f"data/run/{ARRAYS}" in [problem.path for problem in verification.problems]
+
+
+def test_changed_results_of_checks_fail(replayed, small_run):
+    table = pd.read_csv(small_run / "results/checks.csv")
+    table["deletion"] = 1 - table["deletion"]
+    assert "another result than the replay" in str(replayed({"results/checks.csv": table.to_csv(index=False).encode()}))
 
 
 def test_a_pickle_among_the_arrays_is_not_loaded(replayed, small_run):

@@ -168,9 +168,9 @@ def test_unsafe_members_fail_and_nothing_is_written(
 
 
 def test_a_zip_that_unpacks_to_far_more_than_its_size_is_refused(scratch):
-    with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open("bag/data/zeros", "w") as file:
-            file.writelines([bytes(10**6)] * 300)
+    archive = zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+    with archive, archive.open("bag/data/zeros", "w") as file:
+        file.writelines([bytes(10**6)] * 300)
     verification = verify(scratch, replay=True)
     assert not verification.passed and "300 MB, most of all bag/data/zeros" in str(verification)
 
