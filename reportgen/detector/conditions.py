@@ -82,6 +82,34 @@ def find_conditions(names: tuple[str, ...], settings: Floats, sensors: Floats, e
     return Conditions(names, ranges, tuple(degrees.tolist()))
 
 
+def stand_in_settings(sensors: Floats) -> list[int]:
+    """For data without settings: sensors that name the condition, as inlet temperature and pressure can.
+
+    Each takes a few far-apart values, and together they must account for nearly all that the other sensors do.
+    """
+    sensors = sensors[np.isfinite(sensors).all(axis=1)]
+    levels = [np.unique(column) for column in sensors.T]
+    columns = [
+        column
+        for column, values in enumerate(levels)
+        if 1 < len(values) <= _MOST_CONDITIONS and np.diff(values).min() > 3 * last_decimal_place(values)
+    ]
+    others = [column for column, values in enumerate(levels) if len(values) > _MOST_CONDITIONS]
+    if not columns or not others:
+        return []
+    _, group = np.unique(sensors[:, columns], axis=0, return_inverse=True)
+    if group.max() >= _MOST_CONDITIONS:
+        return []
+    within = np.median([sensors[group == index][:, others].std(axis=0) for index in range(group.max() + 1)], axis=0)
+    return columns if np.median(within / sensors[:, others].std(axis=0)) < 0.15 else []
+
+
+def last_decimal_place(values: Floats) -> float:
+    """1 for whole numbers, 0.01 for two decimals; single precision's step where there is none."""
+    places = (10.0**-n for n in range(7) if np.allclose(values, values.round(n), rtol=1e-7, atol=0))
+    return next(places, 1e-7 * float(np.abs(values).max()))
+
+
 def _separate(everything: Ints, settings: Floats, sensors: Floats) -> Iterator[Ints]:
     pending = [everything]
     while pending:

@@ -3,12 +3,14 @@
 import numpy as np
 
 from reportgen.detector.bundle import Detector, make_detector, scorer_for
+from reportgen.detector.card import ThresholdRule
 from reportgen.detector.describing import describe_model
 from reportgen.detector.healthy import fit_healthy
 from reportgen.detector.lessons import prepare_lessons
 from reportgen.detector.reference import reference_windows
 from reportgen.detector.scoring import NoNetwork, prepare_fleet, score_prepared, with_threshold
 from reportgen.detector.selection import informative_sensors, split_engines
+from reportgen.detector.soundness import require_quiet_early_life, require_wear, require_windows
 from reportgen.detector.thresholds import alert_threshold, threshold_rule, watch_threshold
 from reportgen.detector.training import TrainingOptions
 from reportgen.detector.weighting import failure_scaling, healthy_scaling
@@ -24,11 +26,19 @@ def train_default(fleet: Fleet, options: TrainingOptions, progress: Progress) ->
     failed = options.histories != "healthy"
     early_fraction = options.healthy_fraction or (EARLY_FRACTION if failed else 1.0)
     fitted, held_out = split_engines(fleet, options.window, rng)
-    features = informative_sensors(fitted, early_fraction, options.window)
+    features = informative_sensors(fitted, early_fraction)
+    if options.use_settings:
+        features += tuple(name for name in fleet.features if fleet.catalogue[name].is_setting)
     healthy = fit_healthy(fitted, features, early_fraction)
-    scaling = failure_scaling(fitted, healthy, options.window) if failed else healthy_scaling(healthy)
+    scaling = healthy_scaling(healthy)
+    for side in (fitted, held_out):
+        require_windows(prepare_fleet(side, healthy, scaling, options.window))
+    if failed:
+        scaling = failure_scaling(fitted, healthy, options.window)
     seen, unseen = (prepare_fleet(side, healthy, scaling, options.window) for side in (fitted, held_out))
     plain = score_prepared(unseen, NoNetwork(), np.inf)
+    if failed:
+        require_wear(score_prepared(seen, NoNetwork(), np.inf) + plain)
 
     from reportgen.detector.denoiser import build_denoiser, teach  # TensorFlow starts only once the data has passed
 
@@ -37,9 +47,11 @@ def train_default(fleet: Fleet, options: TrainingOptions, progress: Progress) ->
     scorer = scorer_for(model)
     scored = score_prepared(unseen, scorer, np.inf)
     threshold = alert_threshold(scored, options)
+    rule, target = threshold_rule(options)
+    if rule == ThresholdRule.RECALL:
+        require_quiet_early_life(scored, threshold, options.recall)
     scored = with_threshold(scored, threshold)
     reference = reference_windows(score_prepared(seen, scorer, threshold), options.seed)
-    rule, target = threshold_rule(options)
     card = describe_model(
         model,
         scorer,

@@ -1,5 +1,6 @@
 """The default network: a recurrent autoencoder that returns a window without its wear."""
 
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -9,51 +10,67 @@ from reportgen.detector.lessons import Lessons
 from reportgen.detector.tensorflow_setup import keras, tf
 from reportgen.progress import Progress
 
-P = dict(units=16, dec=16, rounds=40, steps=200, batch=128, rate=0.01, verdict=0.3, slope=6.0, floor=0.1, unroll=True)
+_MOST_UNITS = 64
+_LONGEST_UNROLLED = 20  # beyond this, compiling takes longer than unrolling saves
+
+_STEPS, _BATCH, _LEARNING_RATE = 5000, 128, 0.01
+_MOST_ROUNDS, _MOST_STEPS_PER_ROUND, _CELLS_PER_ROUND = 100, 200, 4_000_000
+
+_SMALL_ERROR = 0.1  # errors are judged in proportion to their size, down to about this mean square
+_VERDICT_WEIGHT, _VERDICT_SLOPE, _VERDICT_FLOOR = 0.6, 10.0, 0.1
+# Small input weights keep the gates nearly linear. The score is then smooth, and SHAP needs a fifth of the evaluations.
+_INPUT_DECAY, _INNER_DECAY, _OUTPUT_DECAY = 2e-3, 2e-4, 1e-4
 
 
 def build_denoiser(cell: Literal["lstm", "gru"], window: int, features: int, seed: int) -> keras.Model:
     """model(x) = x − net(x), so the reconstruction error is the network's estimate of the wear."""
     layers, initializers = keras.layers, keras.initializers
+    # One unit for each sensor is the least that can carry an offset on any of them.
+    units = min(max(8, 4 * (features // 4 + 1)), _MOST_UNITS)
+    seeds = iter(np.random.default_rng(seed).integers(2**30, size=5).tolist())
 
-    def recurrent(name: str, units: int, number: int) -> Any:
+    def recurrent(name: str) -> Any:
         return {"lstm": layers.LSTM, "gru": layers.GRU}[cell](
             units,
             return_sequences=name == "decoder",
-            unroll=P["unroll"],
-            kernel_initializer=initializers.GlorotUniform(seed + number),
-            recurrent_initializer=initializers.Orthogonal(0.5, seed + number + 1),
+            unroll=window <= _LONGEST_UNROLLED,
+            kernel_initializer=initializers.GlorotUniform(next(seeds)),
+            recurrent_initializer=initializers.Orthogonal(0.5, next(seeds)),
             name=name,
         )
 
     windows = keras.Input((window, features), name="windows")
-    code = layers.RepeatVector(window, name="repeat")(recurrent("encoder", P["units"], 0)(windows))
-    to_sensors = layers.Dense(features, kernel_initializer=initializers.GlorotUniform(seed + 4), name="wear")
-    wear = to_sensors(recurrent("decoder", P["dec"], 2)(code))
+    decoded = recurrent("decoder")(layers.RepeatVector(window, name="repeat")(recurrent("encoder")(windows)))
+    wear = layers.Dense(features, kernel_initializer=initializers.GlorotUniform(next(seeds)), name="wear")(decoded)
     return keras.Model(windows, layers.Subtract(name="without_wear")([windows, wear]), name="denoiser")
 
 
-def loss(model: keras.Model, windows: Any, wanted: Any, verdicts: Any) -> Any:
-    errors = windows - model(windows)
-    size = tf.reduce_mean(tf.square(wanted), axis=(1, 2))
-    denoising = tf.reduce_mean(tf.square(errors - wanted), axis=(1, 2)) / (size + P["floor"])
-    logits = P["slope"] * tf.math.log(tf.reduce_mean(tf.square(errors), axis=(1, 2)) / P["boundary"] + 0.1) - P[
-        "slope"
-    ] * np.log(1.1)
-    judged = tf.math.is_finite(verdicts)
-    judging = tf.nn.sigmoid_cross_entropy_with_logits(tf.where(judged, verdicts, 0.0), logits)
-    return tf.reduce_mean(denoising + P["verdict"] * tf.where(judged, judging, 0.0))
-
-
 def teach(model: keras.Model, lessons: Lessons, rng: np.random.Generator, progress: Progress) -> None:
-    P["boundary"] = lessons.boundary
+    """Takes the same time whatever the size of the fleet."""
+    cells = _BATCH * lessons.window * lessons.inputs.shape[1]
+    steps = min(max(_CELLS_PER_ROUND // cells, 10), _MOST_STEPS_PER_ROUND)
     fit(
         model,
-        lambda: lessons.draw(P["steps"] * P["batch"], rng),
-        rounds=P["rounds"],
-        learning_rate=P["rate"],
+        lambda: lessons.draw(steps * _BATCH, rng),
+        rounds=min(_STEPS // steps, _MOST_ROUNDS),
+        learning_rate=_LEARNING_RATE,
         progress=progress,
-        batch=P["batch"],
-        loss=loss,
+        batch=_BATCH,
+        loss=partial(_loss, boundary=lessons.wear.boundary if lessons.wear else 1.0),
         anneal=True,
     )
+
+
+def _loss(model: keras.Model, windows: Any, wanted: Any, verdicts: Any, *, boundary: float) -> Any:
+    errors = windows - model(windows)
+    denoising = _mean_square(errors - wanted) / (_mean_square(wanted) + _SMALL_ERROR)
+    logits = _VERDICT_SLOPE * tf.math.log((_mean_square(errors) / boundary + _VERDICT_FLOOR) / (1 + _VERDICT_FLOOR))
+    judged = tf.math.is_finite(verdicts)
+    judging = tf.where(judged, tf.nn.sigmoid_cross_entropy_with_logits(tf.where(judged, verdicts, 0.0), logits), 0.0)
+    first, *inner, last = (tf.reduce_sum(tf.square(each)) for each in model.trainable_variables if len(each.shape) > 1)
+    decay = _INPUT_DECAY * first + _INNER_DECAY * tf.add_n(inner) + _OUTPUT_DECAY * last
+    return tf.reduce_mean(denoising + _VERDICT_WEIGHT * judging) + decay
+
+
+def _mean_square(windows: Any) -> Any:
+    return tf.reduce_mean(tf.square(windows), axis=(1, 2))

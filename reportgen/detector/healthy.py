@@ -1,19 +1,26 @@
 """What a healthy engine reads at each operating condition, in physical units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.arrays import Bools, Floats, Ints
-from reportgen.detector.baseline import BASELINE_CYCLES, NewEngines, fit_new_engines
-from reportgen.detector.conditions import OUTSIDE, Conditions, find_conditions, fit_surface
+from reportgen.arrays import Floats, Ints
+from reportgen.detector.baseline import BASELINE_CYCLES, PROBATION_CYCLES, Life, NewEngines, fit_new_engines
+from reportgen.detector.conditions import (
+    OUTSIDE,
+    Conditions,
+    find_conditions,
+    fit_surface,
+    last_decimal_place,
+    stand_in_settings,
+)
 from reportgen.detector.coupling import Coupling, EngineReadings, fit_coupling
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet, History
 
-_MOST_ROWS = 60_000
-_MOST_WORN_ROWS = 200_000
+_MOST_ROWS = 200_000
+_ENOUGH_ENGINES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,97 +86,88 @@ def require_columns(fleet: Fleet, names: tuple[str, ...]) -> list[int]:
 
 def fit_healthy(fleet: Fleet, features: tuple[str, ...], early_fraction: float) -> HealthyModel:
     """Learn from the first `early_fraction` of each engine's life."""
-    values, engines, first = _early_rows(fleet, early_fraction)
+    lives = _sample_lives(fleet)
+    values, life = np.concatenate([each.values for each in lives]), _numbered([len(each.ages) for each in lives])
     known = np.isfinite(values).any(axis=0)
     names = tuple(
         name for name, seen in zip(fleet.features, known, strict=True) if seen and fleet.catalogue[name].is_setting
     )
+    if not names:
+        present = np.flatnonzero(known)
+        names = tuple(fleet.features[present[column]] for column in stand_in_settings(values[:, present]))
     readings, settings = values[:, require_columns(fleet, features)], values[:, require_columns(fleet, names)]
-    whole = np.isfinite(readings).all(axis=1) & np.isfinite(settings).all(axis=1)
-    if whole.sum() < 2:
+    early = np.concatenate([each.used <= max(early_fraction, each.used[0]) for each in lives])
+    early &= np.isfinite(readings).all(axis=1) & np.isfinite(settings).all(axis=1)
+    if early.sum() < 2:
         empty = [name for name in features if not known[fleet.features.index(name)]]
         cause = f": {', '.join(empty)} has no values" if empty else ""
         raise InputError(f"The training data has no complete cycles from early in life{cause}.")
-    readings, settings, engines, first = readings[whole], settings[whole], engines[whole], first[whole]
     is_sensor = [name not in names for name in features]
-    conditions = find_conditions(names, settings, readings[:, is_sensor], engines)
+    conditions = find_conditions(names, settings[early], readings[early][:, is_sensor], life[early])
     condition = conditions.locate(settings)
-    inside = condition != OUTSIDE
-    return _fit(
-        fleet,
-        features,
-        conditions,
-        readings[inside],
-        settings[inside],
-        condition[inside],
-        engines[inside],
-        first[inside],
-    )
 
-
-def _early_rows(fleet: Fleet, early_fraction: float) -> tuple[Floats, Ints, Bools]:
-    """The rows' values, the number of the life that each belongs to, and whether it is among that life's first."""
-    from_new = [history for history in fleet.histories if not starts_late(history)]
-    histories = from_new if 2 * len(from_new) >= len(fleet.histories) else fleet.histories
-    rows_expected = early_fraction * sum(len(history.cycles) for history in histories)
-    stride = int(rows_expected // _MOST_ROWS) + 1
-    engine_stride = max(1, min(stride, len(histories) // 200))
-    values, first = [], []
-    for history in histories[::engine_stride]:
-        fraction = life_fraction(history)
-        for rows in stretches(history):
-            early = np.flatnonzero(fraction[rows] <= max(early_fraction, fraction[rows.start]))
-            early = early[(early < BASELINE_CYCLES) | (early % (stride // engine_stride) == 0)]
-            values.append(history.values[rows][early])
-            first.append(early < BASELINE_CYCLES)
-    return np.concatenate(values), np.repeat(np.arange(len(first)), list(map(len, first))), np.concatenate(first)
-
-
-def _fit(
-    fleet: Fleet,
-    features: tuple[str, ...],
-    conditions: Conditions,
-    readings: Floats,
-    settings: Floats,
-    condition: Ints,
-    engines: Ints,
-    first: Bools,
-) -> HealthyModel:
-    groups = [condition == index for index in range(len(conditions))]
+    groups = [np.flatnonzero(early & (condition == index)) for index in range(len(conditions))]
     resolution = np.array([_resolution([column[rows] for rows in groups]) for column in readings.T])
     mean = np.array([readings[rows].mean(axis=0) for rows in groups])
-    residuals = readings - mean[condition]
-    surfaces = []
-    for index, rows in enumerate(groups):
-        terms = conditions.terms(settings[rows], index)
-        surfaces.append(fit_surface(terms, residuals[rows]) * (conditions.degrees[index] > 0))
-        residuals[rows] -= terms @ surfaces[-1]
+    surfaces = tuple(
+        fit_surface(conditions.terms(settings[rows], index), readings[rows] - mean[index])
+        for index, rows in enumerate(groups)
+    )
+    residuals = readings - mean[condition] - _trend(conditions, surfaces, settings, condition)
     spread = np.maximum([residuals[rows].std(axis=0) for rows in groups], resolution)
+    noise = np.maximum(spread * _share_within_lives(residuals / spread[condition], life, groups), resolution)
 
-    standard = residuals / spread[condition]
-    life, levels = _means(standard, engines)
-    freedom = max(1 - len(levels) / len(life), 1e-3)
-    within = [np.sqrt(np.square(standard[rows] - levels[life[rows]]).mean(axis=0) / freedom) for rows in groups]
-    noise = np.clip(spread * within, resolution, spread)
-    new_engines = fit_new_engines(_means((residuals / noise[condition])[first], engines[first])[1])
-
-    def whole_histories() -> Iterator[EngineReadings]:
-        columns, setting_columns = require_columns(fleet, features), require_columns(fleet, conditions.settings)
-        rows = sum(len(history.cycles) for history in fleet.histories)
-        for history in fleet.histories[:: rows // _MOST_WORN_ROWS + 1]:
-            values, flown = history.values[:, columns], history.values[:, setting_columns]
-            where = conditions.locate(flown)
-            level = mean[where] + _trend(conditions, surfaces, flown, where)
-            yield EngineReadings(values, (values - level) / noise[where], where)
-
-    coupling = fit_coupling(list(whole_histories()), [fleet.catalogue[name] for name in features], len(conditions))
-    return HealthyModel(features, conditions, mean, tuple(surfaces), noise, spread, resolution, new_engines, coupling)
+    deviations = residuals / noise[condition]
+    usable = np.isfinite(deviations).all(axis=1)
+    ages = np.concatenate([each.ages for each in lives])
+    parts = np.split(np.arange(len(life)), np.flatnonzero(np.diff(life)) + 1)
+    new_engines = fit_new_engines(
+        [Life(ages[kept], condition[kept], deviations[kept]) for rows in parts if len(kept := rows[usable[rows]])]
+    )
+    coupling = fit_coupling(
+        [EngineReadings(readings[rows], deviations[rows], condition[rows]) for rows in parts],
+        [fleet.catalogue[name] for name in features],
+        len(conditions),
+    )
+    return HealthyModel(features, conditions, mean, surfaces, noise, spread, resolution, new_engines, coupling)
 
 
-def _means(values: Floats, labels: Ints) -> tuple[Ints, Floats]:
-    """Each row's group, and each group's mean, for labels in ascending order."""
-    _, starts, group, counts = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
-    return group, np.add.reduceat(values, starts) / counts[:, None]
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    values: Floats
+    ages: Ints
+    used: Floats  # share of the life
+
+
+def _sample_lives(fleet: Fleet) -> list[_Sample]:
+    """Enough lives to learn from, preferring those recorded from new; a very long one is thinned after its start."""
+    from_new = [history for history in fleet.histories if not starts_late(history)]
+    histories = from_new if 2 * len(from_new) >= len(fleet.histories) else fleet.histories
+    excess = sum(len(history.cycles) for history in histories) // _MOST_ROWS + 1
+    engine_stride = max(1, min(excess, len(histories) // _ENOUGH_ENGINES))
+    lives = []
+    for history in histories[::engine_stride]:
+        used = life_fraction(history)
+        for stretch in stretches(history):
+            rows = np.arange(stretch.start, stretch.stop)
+            rows = np.r_[rows[:PROBATION_CYCLES], rows[PROBATION_CYCLES :: excess // engine_stride]]
+            lives.append(_Sample(history.values[rows], history.cycles[rows] - history.cycles[rows[0]], used[rows]))
+    return lives
+
+
+def _numbered(lengths: list[int]) -> Ints:
+    return np.repeat(np.arange(len(lengths)), lengths)
+
+
+def _share_within_lives(standard: Floats, life: Ints, groups: list[Ints]) -> Floats:
+    """(C, F) how much of the standard deviation is left once each life's own level is taken out."""
+    rows = np.sort(np.concatenate(groups))
+    present, starts, counts = np.unique(life[rows], return_index=True, return_counts=True)
+    levels = np.zeros((life[-1] + 1, standard.shape[1]))
+    levels[present] = np.add.reduceat(standard[rows], starts) / counts[:, None]
+    freedom = max(1 - len(present) / len(rows), 1e-3)
+    variances = [np.square(standard[group] - levels[life[group]]).mean(axis=0) / freedom for group in groups]
+    return np.minimum(np.sqrt(variances), 1)
 
 
 def _resolution(groups: list[Floats]) -> float:
@@ -183,5 +181,4 @@ def _resolution(groups: list[Floats]) -> float:
     floor = 1e-7 * max(float(np.abs(everything).max()), 1e-6)
     if (found := np.concatenate(steps)).size:
         return max(float(np.quantile(found, 0.25, method="lower")), floor)
-    places = (10.0**-n for n in range(7) if np.allclose(everything, everything.round(n), rtol=1e-7, atol=0))
-    return next(places, floor)
+    return last_decimal_place(everything)

@@ -8,7 +8,7 @@ from reportgen.arrays import Floats, Ints, Singles
 from reportgen.detector.conditions import Conditions
 
 # Readings absurdly far from healthy are a finding; the cap keeps their squares finite in single precision.
-_LARGEST_INPUT = 1e12
+FARTHEST = 1e12
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,5 +30,5 @@ class Scaling:
 
     def apply(self, readings: Floats, condition: Ints, trend: Floats, own_offset: Floats) -> Singles:
         level = self.centre[condition] + self.removes_trend * trend + self.own_share * own_offset
-        low, high = self.clip or (-_LARGEST_INPUT, _LARGEST_INPUT)
+        low, high = self.clip or (-FARTHEST, FARTHEST)
         return np.clip((readings - level) * self.gain[condition], low, high).astype(np.float32)

@@ -1,17 +1,17 @@
 """From histories to model inputs and scores. A cycle's score uses no later cycle and no other engine."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from reportgen.arrays import Bools, Floats, Ints, Singles
-from reportgen.detector.baseline import BASELINE_CYCLES
+from reportgen.detector.baseline import Baseline, Life
 from reportgen.detector.conditions import OUTSIDE
 from reportgen.detector.healthy import HealthyModel, require_columns, starts_late, stretches
 from reportgen.detector.results import ScoredEngine, Unscored
-from reportgen.detector.scaling import Scaling
+from reportgen.detector.scaling import FARTHEST, Scaling
 from reportgen.detector.scorer import Scorer
 from reportgen.fleet.history import Fleet, History
 
@@ -74,6 +74,12 @@ def scorable_rows(engine: ScoredEngine) -> Ints:
     return np.flatnonzero(engine.unscored == Unscored.SCORED)
 
 
+def end_to_end(engines: Sequence[ScoredEngine]) -> tuple[Singles, Ints]:
+    """All the engines' inputs in one array, and its rows at which a whole window ends."""
+    unscored = np.concatenate([engine.unscored for engine in engines])
+    return np.concatenate([engine.inputs for engine in engines]), np.flatnonzero(unscored == Unscored.SCORED)
+
+
 def windows_at(inputs: Singles, rows: Ints, window: int) -> Singles:
     """The (n, T, F) windows of (rows, F) inputs that end at the given rows."""
     return inputs.take(rows[:, None] + np.arange(1 - window, 1), axis=0)
@@ -95,12 +101,6 @@ def _batches(engines: Sequence[ScoredEngine]) -> Iterator[Singles]:
         yield np.concatenate(pending)
 
 
-@dataclass(frozen=True, eq=False)
-class _Baseline:
-    offsets: Floats  # (n, F) in units of noise
-    is_own: Bools  # (n,) False in a stretch that is left with the fleet's baseline
-
-
 def _prepare(
     history: History, readings: Floats, settings: Floats, healthy: HealthyModel, scaling: Scaling, window: int
 ) -> ScoredEngine:
@@ -112,35 +112,35 @@ def _prepare(
 
     trend = healthy.trend(settings, condition)
     level, noise = healthy.mean[condition] + trend, healthy.noise[condition]
-    baseline = _own_baseline(history, (readings - level) / noise, healthy)
-    own_offset = baseline.offsets * noise
+    baselines = list(_baselines(history, condition, np.clip((readings - level) / noise, -FARTHEST, FARTHEST), healthy))
+    own_offset = np.concatenate([baseline.offsets for baseline in baselines]) * noise
+    is_own = np.repeat([baseline.is_own for baseline in baselines], [len(baseline.offsets) for baseline in baselines])
     return ScoredEngine(
         history=history,
         features=healthy.features,
         window=window,
         readings=readings,
         healthy=level + own_offset,
-        noise=np.where(baseline.is_own[:, None], noise, healthy.spread[condition]),
+        noise=np.where(is_own[:, None], noise, healthy.spread[condition]),
         inputs=scaling.apply(readings, condition, trend, own_offset),
         scores=np.full(count, np.nan),
         flagged=np.zeros(count, dtype=np.bool_),
         unscored=_unscored(history, unusable, outside, window),
-        own_baseline=bool(scaling.own_share and baseline.is_own[-1]),
-        starts_mid_life=not (baseline.is_own[0] or baseline.is_own[-1]),
+        own_baseline=bool(scaling.own_share and is_own[-1]),
+        starts_mid_life=baselines[0].is_worn and not baselines[-1].is_own,
         settings=settings,
         condition=condition,
     )
 
 
-def _own_baseline(history: History, deviations: Floats, healthy: HealthyModel) -> _Baseline:
-    baseline = _Baseline(np.zeros_like(deviations), np.zeros(len(deviations), dtype=np.bool_))
-    for rows in stretches(history)[starts_late(history) :]:
-        cycles = history.cycles[rows]
-        first = int(np.searchsorted(cycles, cycles[0] + BASELINE_CYCLES))
-        offsets, is_new = healthy.new_engines.offsets(deviations[rows][:first])
-        baseline.offsets[rows] = offsets[np.minimum(np.arange(len(cycles)), first - 1)]
-        baseline.is_own[rows] = is_new[-1]
-    return baseline
+def _baselines(history: History, condition: Ints, deviations: Floats, healthy: HealthyModel) -> Iterator[Baseline]:
+    """One for each stretch between shop visits."""
+    for rows in stretches(history):
+        if rows.start == 0 and starts_late(history):
+            yield Baseline(np.zeros_like(deviations[rows]), is_own=False, is_worn=True)
+        else:
+            ages = history.cycles[rows] - history.cycles[rows.start]
+            yield healthy.new_engines.baseline(Life(ages, condition[rows], deviations[rows]))
 
 
 def _unscored(history: History, unusable: Bools, outside: Bools, window: int) -> Ints:

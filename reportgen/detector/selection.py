@@ -7,12 +7,12 @@ import numpy as np
 from reportgen.detector.healthy import fit_healthy, life_fraction, stretches
 from reportgen.detector.metrics import HEALTHY_SHARE_OF_LIFE
 from reportgen.detector.scaling import Scaling
-from reportgen.detector.scoring import prepare_fleet, scorable_rows
+from reportgen.detector.scoring import prepare_fleet
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet, History
 
 FEWEST_ENGINES = 6
-HELD_OUT_SHARE = 1 / 3
+HELD_OUT_SHARE = 0.4
 _MOST_ROWS = 150_000  # on each side; more would cost time and memory and teach a small network nothing
 _LEAST_FILLED = 0.5
 
@@ -69,7 +69,7 @@ def _at_most(histories: list[History], rng: np.random.Generator) -> tuple[Histor
     return tuple(histories[at] for at in sorted(order[: max(FEWEST_ENGINES, (rows <= _MOST_ROWS).sum())]))
 
 
-def informative_sensors(fleet: Fleet, early_fraction: float, window: int) -> tuple[str, ...]:
+def informative_sensors(fleet: Fleet, early_fraction: float) -> tuple[str, ...]:
     """The sensors that, at some operating condition, move by more than the step in which they are recorded."""
     filled = np.isfinite(np.concatenate([history.values for history in fleet.histories])).mean(axis=0)
     sensors = tuple(
@@ -81,12 +81,11 @@ def informative_sensors(fleet: Fleet, early_fraction: float, window: int) -> tup
         raise InputError("The training data has no sensor with values in at least half of its cycles.")
     healthy = fit_healthy(fleet, sensors, early_fraction)
     in_steps = Scaling(healthy.mean, np.broadcast_to(1 / healthy.resolution, healthy.mean.shape), removes_trend=True)
-    engines = prepare_fleet(fleet, healthy, in_steps, window)
-    if sum(len(scorable_rows(engine)) >= window for engine in engines) < FEWEST_ENGINES // 2:
-        raise InputError(f"The training histories have too many gaps: few hold {window} complete cycles in a row.")
+    engines = prepare_fleet(fleet, healthy, in_steps, window=1)
     steps = np.concatenate([engine.inputs for engine in engines])
     condition = np.concatenate([engine.condition for engine in engines])
-    spreads = [np.nanstd(steps[condition == index], axis=0) for index in np.unique(condition[condition >= 0])]
+    whole = np.isfinite(steps).all(axis=1)
+    spreads = [steps[whole & (condition == index)].std(axis=0, dtype=np.float64) for index in set(condition[whole])]
     moving = tuple(name for name, spread in zip(sensors, np.max(spreads, axis=0), strict=True) if spread > 1)
     if not moving:
         raise InputError("Nothing varies in the training data: no sensor moves by more than its rounding step.")

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Ints
 from reportgen.detector.healthy import HealthyModel, life_fraction
 from reportgen.detector.metrics import truth
 from reportgen.detector.scaling import Scaling
-from reportgen.detector.scoring import prepare_fleet, scorable_rows, windows_at
+from reportgen.detector.scoring import end_to_end, prepare_fleet, windows_at
 from reportgen.fleet.history import Fleet
 
 _LEAST_EXCURSION = 3.0  # noise deviations; a sensor that wear leaves alone must not be stretched
@@ -29,13 +29,11 @@ def failure_scaling(fleet: Fleet, healthy: HealthyModel, window: int) -> Scaling
     in_noise = Scaling(healthy.mean, 1 / healthy.noise, removes_trend=True)
     engines = prepare_fleet(fleet, healthy, in_noise, window)
     with_own = prepare_fleet(fleet, healthy, replace(in_noise, own_share=1.0), window)
-    deviations = np.concatenate([engine.inputs for engine in engines])
-    offsets = deviations - np.concatenate([engine.inputs for engine in with_own])
+    deviations, rows = end_to_end(engines)
+    offsets = deviations - end_to_end(with_own)[0]
     condition = np.concatenate([engine.condition for engine in engines])
     faulty = np.concatenate([truth(engine) for engine in engines])
     late = np.concatenate([life_fraction(engine.history) > 0.5 for engine in engines])
-    starts = np.cumsum([0, *(len(engine.inputs) for engine in engines)])
-    rows = np.concatenate([start + scorable_rows(engine) for start, engine in zip(starts, engines, strict=False)])
 
     worn = rows[faulty[rows]]
     excursion = _excursion(np.square(deviations[worn], dtype=np.float64), condition[worn], len(healthy.conditions))
@@ -48,7 +46,7 @@ def failure_scaling(fleet: Fleet, healthy: HealthyModel, window: int) -> Scaling
     return replace(in_noise, gain=np.sqrt(weights) / (excursion * healthy.noise), own_share=own_share)
 
 
-def _excursion(squares: Floats, condition: np.ndarray, conditions: int) -> Floats:
+def _excursion(squares: Floats, condition: Ints, conditions: int) -> Floats:
     """(C, F) root mean square near failure. The same wear moves a sensor further at one condition than at another."""
     pooled = squares.mean(axis=0)
     groups = (squares[condition == index] for index in range(conditions))
