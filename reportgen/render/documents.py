@@ -7,7 +7,7 @@ from reportgen.render.inputs import Context, EngineCase, FleetCase
 from reportgen.render.naming import document_id, file_name
 from reportgen.render.page import Page
 from reportgen.render.views.engine import EngineView, engine_view
-from reportgen.render.views.fleet import FleetView, fleet_view
+from reportgen.render.views.fleet import FleetView, fleet_view, for_print
 
 _RULES = {"alert": rules.ALERT_RUN, "watch": rules.WATCH_RUN, "close": rules.CLEAR_RUN}
 
@@ -30,6 +30,8 @@ def render_fleet(context: Context, case: FleetCase) -> dict[str, bytes]:
 
 def template_for(page: Page, view: EngineView | FleetView, format: str) -> tuple[str, dict[str, object]]:
     engine_file = file_name(False, format, page.language.code, page.context.languages)
+    if isinstance(view, FleetView) and format == "pdf":
+        view = for_print(page, view)
     template = "fleet.html" if isinstance(view, FleetView) else "engine.html"
     return template, {"report": view, "rules": _RULES, "engine_file": engine_file}
 

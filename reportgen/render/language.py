@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from functools import cache
 from gettext import c2py
@@ -31,25 +31,26 @@ class Language:
             {".": get_decimal_symbol(self._locale), ",": get_group_symbol(self._locale), "-": "−"}
         )
         self._percent = "\N{NO-BREAK SPACE}%" if "\xa0" in self._locale.percent_formats[None].pattern else "%"
-        self._plural_form = c2py(Catalog(locale=self._locale).plural_expr)
         self._singular: dict[str, str] = {}
-        self._plural: dict[str, tuple[str, ...]] = {}
+        self._plural: dict[str, tuple[tuple[str, ...], Callable[[int], int]]] = {}
         for catalogue in catalogues:
+            form_for = c2py(catalogue.plural_expr)
             for message in catalogue:
                 if not message.id or message.fuzzy or not message.string:
                     continue
                 if isinstance(message.id, str):
                     self._singular[message.id] = str(message.string)
                 elif all(message.string):
-                    self._plural[message.id[0]] = tuple(message.string)
+                    self._plural[message.id[0]] = tuple(message.string), form_for
 
     def translate(self, text: str) -> str:
         """The translation of a text that has no placeholders, such as a sensor's description."""
         return self._singular.get(text, text)
 
     def translate_plural(self, singular: str, plural: str, count: int) -> str:
-        if forms := self._plural.get(singular):
-            return forms[min(self._plural_form(count), len(forms) - 1)]
+        if singular in self._plural:
+            forms, form_for = self._plural[singular]
+            return forms[min(form_for(count), len(forms) - 1)]
         return singular if count == 1 else plural
 
     def gettext(self, message: str, /, **values: object) -> str:
@@ -129,6 +130,7 @@ def _language_of(name: str) -> str:
 def _read_checked(name: str, content: bytes) -> Catalog:
     try:
         catalogue = read_po(io.StringIO(content.decode("utf-8-sig")), abort_invalid=True)
+        c2py(catalogue.plural_expr)
     except PoFileError as error:
         raise InputError(f"Template {name}, line {error.lineno + 1}: this is not valid gettext syntax.") from None
     except ValueError as error:

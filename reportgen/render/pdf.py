@@ -1,6 +1,7 @@
 """HTML to a PDF that is both PDF/A-3a and PDF/UA-1."""
 
 import io
+import warnings
 from collections.abc import Mapping
 from contextlib import redirect_stdout
 from datetime import datetime
@@ -9,7 +10,7 @@ from typing import Any
 
 from reportgen.errors import InputError
 from reportgen.render.charts.drawing import Drawing
-from reportgen.render.typeface import FILES, font_faces, printable
+from reportgen.render.typeface import printable
 
 # WeasyPrint declares one standard. PDF/A accepts the PDF/UA entry only with its schema, in the same RDF block.
 _ALSO_UA = b"""<rdf:Description rdf:about="" xmlns:pdfuaid="http://www.aiim.org/pdfua/ns/id/" pdfuaid:part="1"/>
@@ -25,10 +26,15 @@ _ALSO_UA = b"""<rdf:Description rdf:about="" xmlns:pdfuaid="http://www.aiim.org/
 <pdfaProperty:description>The part of ISO 14289 that the file follows</pdfaProperty:description>
 </rdf:li></rdf:Seq></pdfaSchema:property></rdf:li></rdf:Bag></pdfaExtension:schemas></rdf:Description>"""
 
+# A first page that must stand alone ends with an element of this id, and is set in smaller type until it fits.
+_END_OF_FIRST_PAGE = "end-of-first-page"
+_TIGHTER_FIRST_PAGE = ("", *(f"header, .first-page {{ font-size: {size}% }}" for size in (92, 82, 70)))
+
 
 def require_pango() -> None:
     try:
-        with redirect_stdout(io.StringIO()):  # WeasyPrint prints its own advice before it raises
+        # WeasyPrint prints its own advice before it raises, and warns of a lack of system fonts, which we don't use.
+        with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
             import weasyprint  # noqa: F401
     except OSError:
         raise InputError(
@@ -45,12 +51,16 @@ def to_pdf(
     from weasyprint import Attachment
 
     from reportgen.render.charts.printed import PrintedDrawing
-    from reportgen.render.pdf_shortcuts import LeanHTML
+    from reportgen.render.pdf_shortcuts import LeanHTML, fonts
 
     images = {url: PrintedDrawing(drawing, str(number)) for number, (url, drawing) in enumerate(drawings.items())}
-    document = LeanHTML(string=printable(html), url_fetcher=_data_only()).render(
-        _fonts(), stylesheets=[_stylesheet(css)], cache=images, pdf_variant="pdf/a-3a"
-    )
+    source = LeanHTML(string=printable(html), url_fetcher=_data_only())
+    for tighter in _TIGHTER_FIRST_PAGE:
+        document = source.render(
+            fonts(), stylesheets=[_stylesheet(css + tighter)], cache=images, pdf_variant="pdf/a-3a"
+        )
+        if not any(_END_OF_FIRST_PAGE in page.anchors for page in document.pages[1:]):
+            break
     describe = document.metadata.generate_rdf_metadata
     document.metadata.generate_rdf_metadata = lambda *variant: describe(*variant).replace(
         b"</rdf:RDF>", _ALSO_UA + b"</rdf:RDF>"
@@ -90,19 +100,10 @@ def _data_only() -> Any:
     return URLFetcher(allowed_protocols={"data"})
 
 
-@cache
-def _fonts() -> Any:
-    from weasyprint import CSS, URLFetcher
-    from weasyprint.text.fonts import FontConfiguration
-
-    fonts = FontConfiguration()
-    faces = font_faces({weight: f'"{path.as_uri()}"' for weight, path in FILES.items()})
-    CSS(string=faces, font_config=fonts, url_fetcher=URLFetcher(allowed_protocols={"file"}))
-    return fonts
-
-
 @lru_cache(maxsize=8)
 def _stylesheet(css: str) -> Any:
     from weasyprint import CSS
 
-    return CSS(string=printable(css), font_config=_fonts(), url_fetcher=_data_only())
+    from reportgen.render.pdf_shortcuts import fonts
+
+    return CSS(string=printable(css), font_config=fonts(), url_fetcher=_data_only())

@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+import unicodedata
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -34,13 +35,13 @@ def glyph(character: str, weight: int = REGULAR) -> tuple[int, int]:
 
 def printable(text: str) -> str:
     """Spells out characters that the font lacks, as `[U+6A5F]`: PDF/A allows no missing glyph, and ids must differ."""
-    return _BEYOND_ASCII.sub(lambda found: _spelled(found[0]), text)
+    return _BEYOND_ASCII.sub(lambda found: _spelled(found[0]), unicodedata.normalize("NFC", text))
 
 
 @cache
 def _spelled(character: str) -> str:
-    has_ink_or_width = character.isprintable() or character in "\xa0\u202f"
-    return character if has_ink_or_width and glyph(character)[0] else f"[U+{ord(character):04X}]"
+    stands_alone = character in "\xa0\u202f" or (character.isprintable() and not unicodedata.combining(character))
+    return character if stands_alone and glyph(character)[0] else f"[U+{ord(character):04X}]"
 
 
 def text_width(text: str, size: float, weight: int = REGULAR) -> float:
@@ -57,12 +58,6 @@ def shortened(text: str, width: float, size: float, weight: int = REGULAR) -> st
     return text + "…"
 
 
-def font_faces(sources: dict[int, str]) -> str:
-    return "".join(
-        f'@font-face{{font-family:"{FAMILY}";font-weight:{weight};src:url({url})}}' for weight, url in sources.items()
-    )
-
-
 def embedded_fonts(page: str) -> str:
     """CSS that carries the glyphs a page needs. Nearly every page needs the same ones, so it is made once."""
     return _embedded(_EVERY_PAGE.union(_BEYOND_ASCII.findall(page)))
@@ -70,7 +65,10 @@ def embedded_fonts(page: str) -> str:
 
 @lru_cache(maxsize=8)
 def _embedded(characters: frozenset[str]) -> str:
-    return font_faces({weight: _woff_url(weight, characters) for weight in FILES})
+    return "".join(
+        f'@font-face{{font-family:"{FAMILY}";font-weight:{weight};src:url({_woff_url(weight, characters)})}}'
+        for weight in FILES
+    )
 
 
 def _woff_url(weight: int, characters: frozenset[str]) -> str:

@@ -1,5 +1,6 @@
 """Charts of what the explainers found."""
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate
 
@@ -34,10 +35,11 @@ def waterfall(page: Page, explanation: CycleExplanation) -> Drawing:
     steps = shap.by_feature[shown].tolist()
     errors = [0.0] * len(shown) if shap.feature_stderr is None else (2 * shap.feature_stderr[shown]).tolist()
     names = axes.row_labels([page.names.symbol(explanation.features[index]) for index in shown])
-    decimals = decimals_for(max(map(abs, steps)), 3)
+    decimals = _decimals(steps)
+    rounded_up = [math.ceil(error * 10**decimals) / 10**decimals for error in errors]  # never "± 0" for a real error
     texts = [
         f"{language.number(step, decimals, True)} ± {language.number(error, decimals)}"
-        for step, error in zip(steps, errors, strict=True)
+        for step, error in zip(steps, rounded_up, strict=True)
     ]
     if others := len(explanation.features) - len(shown):
         steps.append(float(shap.by_feature.sum() - sum(steps)))
@@ -53,7 +55,7 @@ def waterfall(page: Page, explanation: CycleExplanation) -> Drawing:
 
     description = _("SHAP waterfall.") + " " + "; ".join(map(": ".join, zip(names, texts, strict=True)))
     drawing = Drawing(description, bottom + 20, axes.margin_for(names) + 2, axes.margin_for(texts) + 4)
-    ticks = {across(tick): text for tick, text in across.tick_labels(language, 5).items()}
+    ticks = {across(tick): text for tick, text in across.tick_labels(language, 6).items()}
     drawing.shapes.append(Lines([[(x, 14), (x, bottom)] for x in ticks], d.GRID, 0.7))
     axes.add_bottom_axis(drawing, bottom, ticks)
     threshold = across(explanation.threshold)
@@ -73,6 +75,11 @@ def waterfall(page: Page, explanation: CycleExplanation) -> Drawing:
         drawing.labels.append(Label(name, 0, y, "end", -6, d.INK, is_total))
         drawing.labels.append(Label(text, 1, y, "start", 8, d.INK, is_total))
     return drawing
+
+
+def _decimals(values: list[float]) -> int:
+    """For a column of values, largest first: three digits of the largest, and up to five if the smallest needs them."""
+    return max(decimals_for(values[0], 3), min(decimals_for(values[-1], 2), decimals_for(values[0], 5)))
 
 
 def _bar_colour(value: float) -> str:
@@ -103,7 +110,7 @@ def lime_weights(page: Page, explanation: CycleExplanation) -> Drawing:
     shown = largest(explanation.lime.by_feature)
     weights = explanation.lime.by_feature[shown].tolist()
     names = axes.row_labels([page.names.symbol(explanation.features[index]) for index in shown], 60)
-    texts = [page.language.number(weight, decimals_for(weights[0], 3), signed=True) for weight in weights]
+    texts = [page.language.number(weight, _decimals(weights), signed=True) for weight in weights]
     across = axes.spanning([0, *weights])
     description = "; ".join(map(": ".join, zip(names, texts, strict=True)))
     bottom = _FIRST_ROW + ROW * len(shown) - ROW / 2

@@ -98,6 +98,7 @@ def add_bottom_axis(drawing: Drawing, y: float, ticks: dict[float, str], title: 
 
 
 def add_cycle_axis(drawing: Drawing, scale: Scale, y: float, most: int, title: str) -> None:
+    most = max(most * 3 // max(len(f"{scale.high:.0f}"), 3), 2)  # `most` is for cycles of three digits
     add_bottom_axis(drawing, y, {scale(tick): f"{tick:.0f}" for tick in scale.ticks(most, smallest_step=1)}, title)
 
 

@@ -54,7 +54,7 @@ def score_chart(page: Page, scored: ScoredEngine, assessment: Assessment) -> Dra
     entries += [("■", strong, name) for spans, _pale, strong, name in bands if spans]
     entries += [("|", d.PURPLE, _("Shop visit"))] if scored.history.shop_visits else []
 
-    top, bottom = 24, 212
+    top, bottom = 24, 204
     up = score_scale(scored.scores, page, bottom, top + 4)
     ticks = up.tick_labels(language, 5)
     left = axes.margin_for(list(ticks.values()))
@@ -95,7 +95,7 @@ def deviation_chart(page: Page, scored: ScoredEngine, feature: str, width: float
     band = BAND_IN_NOISE * float(np.median(scored.noise[known, column])) if known.any() else 0
     top, bottom = 36, 165
     across, up = axes.cycle_scale(cycles), axes.spanning(np.append(difference, [-band, band]), bottom, top)
-    ticks = up.tick_labels(page.language, 5, signed=True)
+    ticks = up.tick_labels(page.language, 7, signed=True)
     description = _("The distance of %(sensor)s from its healthy value, by cycle.", sensor=names.in_prose(feature))
     drawing = Drawing(description, bottom + 33, axes.margin_for(list(ticks.values())), 16)
     axes.add_title(drawing, ", ".join(filter(None, (names.symbol(feature), names.unit(feature)))), width)

@@ -13,7 +13,7 @@ import pydyf
 from weasyprint.text.line_break import Layout
 
 from reportgen.render.charts.drawing import TEXT_SIZE, Areas, Dots, Drawing, Label, Lines, Picture, Point
-from reportgen.render.typeface import BOLD, REGULAR, glyph, printable
+from reportgen.render.typeface import BOLD, FAMILY, REGULAR, glyph, printable
 
 _ANCHOR = {"start": 0, "middle": 0.5, "end": 1}
 
@@ -77,7 +77,7 @@ def _rgb(colour: str) -> str:
 def _document_font(stream: Any, style: Any, weight: int) -> Any:
     """The font that the document's own text of this weight uses, so that one subset serves both."""
     style = style.copy()
-    style["font_weight"] = weight
+    style.update(font_family=(FAMILY,), font_style="normal", font_weight=weight)
     layout = Layout(style)
     layout.set_text("0")
     line, _ = layout.get_first_line()

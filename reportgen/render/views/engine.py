@@ -1,6 +1,6 @@
 """An engine's report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reportgen.assess.results import Status
 from reportgen.explainers.ranking import LEADING
@@ -27,7 +27,7 @@ class EngineView:
     finding: str
     facts: tuple[Fact, ...]
     scores: Drawing
-    sensors_cycle: int | None
+    sensors_heading: str
     sensors: tuple[SensorRow, ...]  # the leading ones if there is evidence, else those furthest from healthy
     notes: tuple[str, ...]
     next_steps: tuple[str, ...]
@@ -36,11 +36,7 @@ class EngineView:
 
 def engine_view(page: Page, case: EngineCase) -> EngineView:
     story = Story(page, case)
-    readings = story.flagged or story.latest
-    if story.flagged and story.explanation:
-        sensors = [story.flagged.row(each, share_of_rise(story.explanation, [each])) for each in story.leading]
-    else:
-        sensors = [readings.row(each) for each in list(readings.deviations)[:LEADING]] if readings else []
+    heading, sensors = _sensors(story)
     return EngineView(
         engine=case.assessment.engine,
         status=case.assessment.status,
@@ -48,12 +44,28 @@ def engine_view(page: Page, case: EngineCase) -> EngineView:
         finding=finding(story),
         facts=_facts(page, case),
         scores=score_chart(page, case.scored, case.assessment),
-        sensors_cycle=readings.cycle if readings else None,
+        sensors_heading=heading,
         sensors=tuple(sensors),
         notes=notes(story),
         next_steps=next_steps(story),
         evidence=evidence_view(page, case, story.flagged) if story.flagged else None,
     )
+
+
+def _sensors(story: Story) -> tuple[str, list[SensorRow]]:
+    _ = story.page.language.gettext
+    if story.flagged and story.explanation:
+        rows = {each: story.flagged.row(each, share_of_rise(story.explanation, [each])) for each in story.leading}
+        heading = _("Leading sensors at the last flagged cycle, %(cycle)s", cycle=story.flagged.cycle)
+    elif story.latest:
+        rows = {each: story.latest.row(each) for each in list(story.latest.deviations)[:LEADING]}
+        heading = _("Largest deviations at cycle %(cycle)s", cycle=story.latest.cycle)
+    else:
+        return "", []
+    return heading, [
+        replace(row, name=_("%(sensor)s (suspect)", sensor=row.name)) if feature in story.suspects else row
+        for feature, row in rows.items()
+    ]
 
 
 def _headline(page: Page, case: EngineCase) -> str:

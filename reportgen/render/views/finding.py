@@ -12,7 +12,14 @@ from reportgen.explainers.ranking import LEADING, leading_features
 from reportgen.render.charts.histories import BAND_IN_NOISE
 from reportgen.render.inputs import EngineCase
 from reportgen.render.page import Page
-from reportgen.render.views.sensors import Readings, cycle_span, finding_sentence, share_of_rise, unscored_reason
+from reportgen.render.views.sensors import (
+    Readings,
+    cycle_span,
+    finding_sentence,
+    share_of_rise,
+    suspect_features,
+    unscored_reason,
+)
 
 _MOST_FINDINGS = 3  # in the notes, which must leave the first page one page
 
@@ -29,8 +36,7 @@ class Story:
         self.flagged = Readings(page, scored, flagged_rows[-1], found.flagged_deviations) if self.explanation else None
         self.leading = leading_features(self.explanation.shap, scored.features) if self.explanation else ()
         self.current = [finding for finding in found.findings if finding.is_current]
-        faulty = (finding.feature for finding in self.current if finding.kind != FindingKind.GAPS)
-        self.suspects = [feature for feature in dict.fromkeys(faulty) if feature]
+        self.suspects = suspect_features(found.findings)
         self.sound = [each for each in found.deviations if each.feature not in self.suspects]
         self.moved = [each for each in self.sound if abs(each.in_noise) > BAND_IN_NOISE]
         # The explanation speaks for the status only if it is of this episode and no suspect sensor is in its score.
@@ -44,7 +50,11 @@ class Story:
     def times_threshold(self, score: float | None) -> str:
         threshold = self.page.context.threshold
         ratio = score / threshold if score is not None and threshold > 0 else None
-        return self.page.language.number(ratio, 2 if ratio is None or ratio < 2 else 1)
+        return self.page.language.significant(ratio, 3 if ratio and 0.95 < ratio < 2 else 2)
+
+    def against_threshold(self, score: float | None) -> dict[str, str]:
+        significant = self.page.language.significant
+        return {"score": significant(score), "limit": significant(self.page.context.threshold)}
 
 
 def finding(story: Story) -> str:
@@ -148,14 +158,16 @@ def _check_data(story: Story) -> list[str]:
         cause = _("A working sensor never reads so evenly, so the sensor is the likely cause, not the engine.")
     else:
         cause = _("The sensors that normally move with it did not, so the sensor is the likely cause, not the engine.")
-    ratio = story.times_threshold(found.judged_score)
+    score = story.against_threshold(found.judged_score)
     watch = next((each for each in found.episodes if each.is_open and each.level == Status.WATCH), None)
     if found.latest_score is None:
         engine = _("The latest cycle could not be scored, so the engine’s present condition is not known.")
     elif watch:
         engine = _("The other readings put the engine on watch since cycle %(cycle)s.", cycle=watch.first_cycle)
     else:
-        engine = _("The other readings give a score of %(ratio)s times the flag threshold, and no alert.", ratio=ratio)
+        engine = _(
+            "The other readings raise no alert: they score %(score)s, against a threshold of %(limit)s.", **score
+        )
     return [finding_sentence(story.page, first), cause, engine]
 
 
@@ -165,9 +177,9 @@ def _not_assessed(story: Story) -> list[str]:
         history = _("No cycle of this engine could be scored.")
     else:
         history = _(
-            "The last score, at cycle %(cycle)s, was %(ratio)s times the flag threshold.",
+            "The last score, at cycle %(cycle)s, was %(score)s, against a flag threshold of %(limit)s.",
             cycle=story.latest.cycle,
-            ratio=story.times_threshold(story.case.scored.scores[np.isfinite(story.case.scored.scores)][-1]),
+            **story.against_threshold(story.case.scored.scores[np.isfinite(story.case.scored.scores)][-1]),
         )
     unknown = _("The engine’s present condition is not known: do not read this as normal.")
     return [unscored_reason(story.page, story.found.unscored, story.case.scored.misfit), history, unknown]
@@ -176,9 +188,9 @@ def _not_assessed(story: Story) -> list[str]:
 def _normal(story: Story) -> list[str]:
     language, found = story.page.language, story.found
     _ = language.gettext
-    ratio = story.times_threshold(found.latest_score)
+    score = story.against_threshold(found.latest_score)
     sentences = [
-        _("The latest score is %(ratio)s times the flag threshold, and no alert or watch is open.", ratio=ratio)
+        _("No alert or watch is open: the latest score is %(score)s, against a flag threshold of %(limit)s.", **score)
     ]
     if story.latest and story.sound:
         reading = story.latest.phrase(story.sound[0].feature)
@@ -221,7 +233,10 @@ def notes(story: Story) -> tuple[str, ...]:
         said.append(
             page.language.ngettext("The data has %(num)s more fault.", "The data has %(num)s more faults.", more)
         )
-    if found.latest_score is None and found.status != Status.NOT_ASSESSED:
+    if found.status in (Status.ALERT, Status.CHECK_DATA) and found.unscored not in (
+        Unscored.SCORED,
+        Unscored.MISSING_DATA,
+    ):
         said.append(unscored_reason(page, found.unscored, scored.misfit))
     if outside := int((scored.unscored == Unscored.OUTSIDE_DOMAIN).sum()):
         said.append(_("Windows not scored because of settings outside the training domain: %(count)s.", count=outside))

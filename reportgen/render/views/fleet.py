@@ -1,19 +1,21 @@
 """The fleet report."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 import numpy as np
 
-from reportgen.assess.results import Change, ChangeKind, FindingKind, Status, WearPattern
+from reportgen.assess.results import Change, ChangeKind, Status, WearPattern
+from reportgen.detector.card import CaveatKind
 from reportgen.render.charts.histories import fleet_scores
 from reportgen.render.inputs import EngineSummary, FleetCase
-from reportgen.render.language import NONE
 from reportgen.render.page import Page
 from reportgen.render.views.evidence import Figure
 from reportgen.render.views.fleet_evidence import DetectionView, Quality, detection_view, quality_view, summary_figure
-from reportgen.render.views.sensors import finding_sentence, unscored_reason
+from reportgen.render.views.sensors import finding_sentence, signed_difference, suspect_features, unscored_reason
+
+MOST_PRINTED = 2000  # rows in a table of the PDF, whose layout holds 0.2 MB for each
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,25 @@ def fleet_view(page: Page, case: FleetCase) -> FleetView:
     )
 
 
+def for_print(page: Page, view: FleetView) -> FleetView:
+    """A very large fleet's most urgent engines, with a sentence that says so."""
+    if len(view.engines) <= MOST_PRINTED:
+        return view
+    notice = page.language.gettext(
+        "Tables and charts here stop at the %(count)s most urgent engines; the attached engines.csv has them all.",
+        count=page.language.number(MOST_PRINTED),
+    )
+    panels = view.scores.panels[: len(view.scores.panels) * MOST_PRINTED // len(view.engines) + 1]
+    return replace(
+        view,
+        lead=f"{view.lead} {notice}",
+        attention=view.attention[:MOST_PRINTED],
+        engines=view.engines[:MOST_PRINTED],
+        scores=replace(view.scores, panels=panels),
+        quality=replace(view.quality, engines=view.quality.engines[:MOST_PRINTED]),
+    )
+
+
 def _headline(page: Page, attention: int, engines: int) -> str:
     language = page.language
     if not attention:
@@ -137,7 +158,7 @@ def _change_group(page: Page, kind: ChangeKind, changes: list[Change]) -> Change
 
 def _row(page: Page, rank: int, engine: EngineSummary, change: str) -> EngineRow:
     language, found = page.language, engine.assessment
-    since = NONE if found.onset_cycle is None else str(found.onset_cycle)
+    since = "" if found.onset_cycle is None else str(found.onset_cycle)
     warning = engine.outcome.warning_cycles if engine.outcome else None
     moves = engine.leaders_by_cycle
     picked = [moves[index] for index in (0, len(moves) // 2, -1)] if moves else []
@@ -163,17 +184,18 @@ def _row(page: Page, rank: int, engine: EngineSummary, change: str) -> EngineRow
 def _why(page: Page, engine: EngineSummary) -> str:
     language, names, found = page.language, page.names, engine.assessment
     _ = language.gettext
-    current = [finding for finding in found.findings if finding.is_current]
     if found.status == Status.CHECK_DATA:
-        return finding_sentence(page, current[0])
+        return finding_sentence(page, found.findings[0])
     if found.status == Status.NOT_ASSESSED:
         return unscored_reason(page, found.unscored)
-    suspects = list(dict.fromkeys(each.feature for each in current if each.feature and each.kind != FindingKind.GAPS))
+    suspects = suspect_features(found.findings)
     sound = {each.feature: each for each in found.deviations if each.feature not in suspects}
-    leading = engine.leading_features if found.status == Status.ALERT else ()
+    leading = engine.leading_features if found.status == Status.ALERT and not suspects else ()
     named = [sound[feature] for feature in dict.fromkeys((*leading, *sound)) if feature in sound][:2]
-    amounts = (names.quantity(each.feature, language.significant(each.difference, 2, signed=True)) for each in named)
-    said = [", ".join(f"{names.symbol(each.feature)}\xa0{amount}" for each, amount in zip(named, amounts, strict=True))]
+    said = [", ".join(f"{names.symbol(each.feature)}\xa0{signed_difference(page, each)}" for each in named)]
+    rounded = [each.feature for each in page.context.card.caveats if each.kind == CaveatKind.ROUNDING_STEP]
+    if leading and leading[0] in rounded:
+        said.append(_("may be a rounding artefact"))
     if found.pattern:
         said.append(_("suggests HPC wear") if found.pattern == WearPattern.HPC else _("suggests fan wear"))
     if suspects:

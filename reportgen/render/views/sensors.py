@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from reportgen.assess.results import Deviation, Finding, FindingKind
 from reportgen.detector.results import Misfit, MisfitKind, ScoredEngine, Unscored
 from reportgen.explainers.results import CycleExplanation
@@ -28,6 +26,24 @@ def share_of_rise(explanation: CycleExplanation, features: Sequence[str]) -> flo
     return float(explanation.shap.by_feature[columns].sum()) / rise if rise > 0 else None
 
 
+def signed_difference(page: Page, deviation: Deviation) -> str:
+    return page.names.quantity(
+        deviation.feature, page.language.number(deviation.difference, _decimals(deviation), True)
+    )
+
+
+def _decimals(deviation: Deviation) -> int:
+    """Two digits of the sensor's noise, but no more than six of the reading."""
+    noise = abs(deviation.difference / deviation.in_noise) if deviation.in_noise else abs(deviation.healthy) / 1000
+    return min(decimals_for(noise, 2), decimals_for(max(abs(deviation.healthy), noise), 6))
+
+
+def suspect_features(findings: Sequence[Finding]) -> list[str]:
+    """The sensors that are set aside for the status."""
+    faulty = (each.feature for each in findings if each.is_current and each.kind != FindingKind.GAPS)
+    return [feature for feature in dict.fromkeys(faulty) if feature]
+
+
 class Readings:
     """The window that ends at one row of an engine's history."""
 
@@ -38,20 +54,20 @@ class Readings:
 
     def values(self, feature: str) -> tuple[str, str]:
         """The healthy and the observed value, without the unit. A setting has no healthy value."""
-        number, decimals = self._page.language.number, self._decimals(feature)
+        language = self._page.language
         if found := self.deviations.get(feature):
-            return number(found.healthy, decimals), number(found.healthy + found.difference, decimals)
-        return NONE, number(self._scored.readings[self._row, self._scored.features.index(feature)], decimals)
+            decimals = _decimals(found)
+            return language.number(found.healthy, decimals), language.number(found.healthy + found.difference, decimals)
+        return NONE, language.significant(self._scored.readings[self._row, self._scored.features.index(feature)], 4)
 
     def row(self, feature: str, share: float | None = None) -> SensorRow:
         language, names, found = self._page.language, self._page.names, self.deviations.get(feature)
         healthy, observed = self.values(feature)
-        difference = language.number(found.difference, self._decimals(feature), signed=True) if found else NONE
         return SensorRow(
             name=names.sensor(feature),
             healthy=healthy,
             observed=observed,
-            difference=names.quantity(feature, difference) if found else NONE,
+            difference=signed_difference(self._page, found) if found else NONE,
             in_noise=f"{language.number(found.in_noise, 1, signed=True)}\xa0σ" if found else NONE,
             share=language.percent(share),
         )
@@ -62,16 +78,10 @@ class Readings:
         sensor = names.in_prose(feature)
         if found is None:
             return _("%(sensor)s read %(value)s", sensor=sensor, value=names.quantity(feature, self.values(feature)[1]))
-        amount = names.quantity(feature, self._page.language.number(abs(found.difference), self._decimals(feature)))
+        amount = names.quantity(feature, self._page.language.number(abs(found.difference), _decimals(found)))
         if found.difference > 0:
             return _("%(sensor)s was %(amount)s above healthy", sensor=sensor, amount=amount)
         return _("%(sensor)s was %(amount)s below healthy", sensor=sensor, amount=amount)
-
-    def _decimals(self, feature: str) -> int:
-        """Two digits of the sensor's noise, but no more than six of the reading."""
-        column = self._scored.features.index(feature)
-        noise, reading = self._scored.noise[self._row, column], self._scored.readings[self._row, column]
-        return min(decimals_for(noise, 2), decimals_for(np.fmax(abs(reading), noise), 6))
 
 
 def cycle_span(page: Page, first: int, last: int) -> str:
@@ -125,13 +135,14 @@ def _misfit_cause(page: Page, misfit: Misfit) -> str:
     _ = page.language.gettext
     sensors = ", ".join(map(page.names.symbol, misfit.features[:5])) + ("…" if misfit.features[5:] else "")
     match misfit.kind:
-        case MisfitKind.OTHER_UNITS:
-            unit = f" ({misfit.unit}?)" if misfit.unit else ""
+        case MisfitKind.OTHER_UNITS if misfit.unit:
             return _(
-                "Some readings seem to be in other units than the detector’s%(unit)s: %(sensors)s.",
-                unit=unit,
+                "Some readings seem to be in other units than the detector’s, the first in %(unit)s: %(sensors)s.",
+                unit=misfit.unit,
                 sensors=sensors,
             )
+        case MisfitKind.OTHER_UNITS:
+            return _("Some readings seem to be in other units than the detector’s: %(sensors)s.", sensors=sensors)
         case MisfitKind.MISPLACED_COLUMNS:
             return _("Some columns seem to be swapped or shifted: %(sensors)s.", sensors=sensors)
         case MisfitKind.ALREADY_SCALED:

@@ -1,0 +1,121 @@
+"""A simulated fleet with one engine for each thing that a report can have to say, scored and assessed for real."""
+
+from dataclasses import replace
+from datetime import UTC, date, datetime
+from functools import cache
+
+import numpy as np
+
+from reportgen.assess.changes import compare
+from reportgen.assess.results import Status
+from reportgen.detector.bundle import open_detector
+from reportgen.explainers.cycle import combine, explain_by_scores
+from reportgen.explainers.integrated_gradients import integrated_gradients
+from reportgen.explainers.ranking import leading_features
+from reportgen.explainers.results import FleetSummary
+from reportgen.fleet.simulator import EnginePlan, SensorFault, simulate_fleet
+from reportgen.render.inputs import EngineCase, EngineSummary, FleetCase, Look
+from reportgen.resources import DEMO_DETECTOR
+from reportgen.runner.analysis import analyse
+from reportgen.runner.cases import make_context
+from reportgen.runner.tasks import problem_of
+from reportgen.store.record import Settings
+
+PLANS = (
+    EnginePlan("normal", 230, 70),
+    EnginePlan("alert", 196, 193),
+    EnginePlan("watch", 210, 172),
+    EnginePlan("step", 240, 80, faults=(SensorFault("step", "sensor4", 70, size=14),)),
+    EnginePlan("stuck", 260, 90, faults=(SensorFault("stuck", "sensor9", 52),)),
+    EnginePlan("gaps", 260, 80, faults=(SensorFault("empty", "sensor3", 74, 78),)),
+    EnginePlan("short", 200, 6),
+    EnginePlan("outside", 200, 60),
+    EnginePlan("units", 200, 60),
+    EnginePlan("mid-life", 270, 170, first_cycle=130),
+    EnginePlan("overhauled", 380, 240, shop_visit=188),
+    EnginePlan("suspect", 200, 198, faults=(SensorFault("step", "sensor4", 170, size=-25),)),
+)
+AWKWARD = ("""=<b id="own">"x'</b> $a^2$ {{ 7*7 }} %(id)s ../é 機 🛩 q\u0301 """ + "long" * 50)[:200]
+PREVIOUS = {"alert": Status.WATCH, "watch": Status.NORMAL, "overhauled": Status.ALERT, "sold": Status.WATCH}
+
+
+@cache
+def detector():
+    return open_detector(DEMO_DETECTOR)
+
+
+@cache
+def analysis():
+    fleet = simulate_fleet(PLANS, seed=5, conditions=3, as_of=date(2026, 6, 30))
+    values = {history.engine: history.values for history in fleet.histories}
+    values["outside"][-3:, fleet.features.index("setting1")] = 60
+    temperatures = [column for column, name in enumerate(fleet.features) if fleet.catalogue[name].unit == "°R"]
+    values["units"][:, temperatures] /= 1.8
+    return analyse(fleet, detector(), Settings())
+
+
+def context(languages=("en",), formats=("html", "pdf"), **look):
+    settings = Settings(formats=formats, languages=languages, previous_run_id="0123456789ab")
+    return make_context(analysis(), "abcdef012345", datetime(2026, 7, 1, tzinfo=UTC), settings, Look(**look))
+
+
+@cache
+def changes():
+    return compare(PREVIOUS, {name: engine.assessment.status for name, engine in analysis().engines.items()})
+
+
+@cache
+def engine_case(name):
+    """The last flagged cycle is explained, and stands in for the earlier ones."""
+    engine, problem = analysis().engines[name], problem_of(detector())
+    scored, explanations, healthy = engine.scored, (), None
+    if len(rows := np.flatnonzero(scored.flagged)):
+        window, cycles = scored.window_at(rows[-1]), scored.history.cycles
+        ig = integrated_gradients(problem, detector().differentiable, window)
+        last = combine(explain_by_scores(problem, window, name, int(cycles[rows[-1]])), ig)
+        explanations = tuple(replace(last, cycle=int(cycles[row]), score=scored.scores[row]) for row in rows)
+        healthy = None, integrated_gradients(problem, detector().differentiable, detector().reference[0])
+    change = next((change for change in changes() if change.engine == name), None)
+    attachments = {"scores.csv": b"engine,cycle,score,flagged\n"}
+    return EngineCase(engine.folder, scored, engine.assessment, change, explanations, healthy, attachments)
+
+
+def renamed(case, engine=AWKWARD):
+    return replace(case, assessment=replace(case.assessment, engine=engine))
+
+
+def summary_of(name):
+    case, engine = engine_case(name), analysis().engines[name]
+    scored = case.scored
+    leaders = tuple((each.cycle, leading_features(each.shap, each.features)) for each in case.explanations)
+    return EngineSummary(
+        folder=case.folder,
+        assessment=case.assessment,
+        cycles=scored.history.cycles,
+        scores=scored.scores,
+        flagged=scored.flagged,
+        unscored=scored.unscored,
+        gaps=scored.history.gaps,
+        starts_mid_life=scored.starts_mid_life,
+        leading_features=leaders[-1][1] if leaders else (),
+        failed_checks={},
+        outcome=engine.outcome,
+        report_failed=False,
+        leaders_by_cycle=leaders,
+    )
+
+
+def fleet_case(names=None):
+    names = names or [engine.id for engine in analysis().ranked]
+    explained = [engine_case(name).explanations[-1] for name in names if engine_case(name).explanations]
+    windows, values = [each.window for each in explained], [each.shap.cells for each in explained]
+    summary = FleetSummary(detector().features, np.array(windows), np.array(values, np.float32), len(explained))
+    return FleetCase(
+        engines=tuple(map(summary_of, names)),
+        changes=changes(),
+        data_as_of=date(2026, 6, 30),
+        columns=(),
+        summary=summary if explained else None,
+        detection=analysis().detection,
+        attachments={"engines.csv": b"engine,status\n"},
+    )

@@ -1,0 +1,41 @@
+import io
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+
+from reportgen.render.documents import render_engine, render_fleet
+from reportgen.render.look import load_look
+from tests.render import cases
+
+
+def _write(folder, files):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+
+
+@pytest.fixture(scope="session")
+def reports(tmp_path_factory):
+    """A folder like a run's, with every kind of engine in both languages and formats."""
+    folder, context = tmp_path_factory.mktemp("reports"), cases.context(("en", "es"))
+    _write(folder, render_fleet(context, cases.fleet_case()))
+    for plan in cases.PLANS:
+        _write(folder / "engines" / plan.engine, render_engine(context, cases.engine_case(plan.engine)))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def awkward_reports(tmp_path_factory):
+    """On Letter paper with a logo, where the ids and every text of the look are `cases.AWKWARD`."""
+    folder = tmp_path_factory.mktemp("awkward")
+    logo = io.BytesIO()
+    Image.new("CMYK", (3000, 500), (200, 90, 0, 40)).save(logo, "JPEG")
+    (folder / "logo.jpg").write_bytes(logo.getvalue())
+    look = load_look(cases.AWKWARD, cases.AWKWARD, cases.AWKWARD, "letter", folder / "logo.jpg")
+    context = replace(cases.context(("es",)), look=look)
+    fleet = cases.fleet_case(["suspect", "watch"])
+    _write(folder, render_fleet(context, replace(fleet, engines=tuple(map(cases.renamed, fleet.engines)))))
+    for name in ("suspect", "watch"):
+        _write(folder / "engines" / name, render_engine(context, cases.renamed(cases.engine_case(name))))
+    return folder
