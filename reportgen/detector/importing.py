@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from reportgen.arrays import Floats
 from reportgen.detector.bundle import Detector
 from reportgen.detector.card import Caveat, CaveatKind
 from reportgen.detector.classic_rule import Training, classic_detector, healthy_fraction_for, require_healthy_windows
@@ -57,7 +58,7 @@ def import_detector(
         used = _for_features(given, names, training.catalogue)
         training = _in_scalers_units(training, names, used, scaled)
     else:
-        _require_true_word_on_scaling(training, names, scaled)
+        _require_true_word_by_size(training, names, scaled)
         used = _refitted(training, names, None if scaled else scaling)
         caveats.append(Caveat(CaveatKind.SCALED_UNITS if scaled else CaveatKind.REFITTED_SCALER))
 
@@ -127,8 +128,10 @@ def _in_scalers_units(training: Fleet, names: tuple[str, ...], scaler: Scaler, s
     typical = typical_readings(training, names)
     as_raw = np.abs((typical - scaler.centre) * scaler.gain - scaler.usual) > _REACHES * scaler.reach
     as_scaled = np.abs(typical - scaler.usual) > _REACHES * scaler.reach
-    if not as_raw.any() and not as_scaled.any():  # the scaler cannot tell, as one without a centre never can
-        _require_true_word_on_scaling(training, names, scaled, scaler)
+    if np.isinf(scaler.reach).all() and not scaler.centre.any() and (scaler.gain != 1).any():
+        _require_true_word_by_spread(training, names, scaled, scaler.gain)
+    elif not (as_raw.any() or as_scaled.any()):
+        _require_true_word_by_size(training, names, scaled)
     claimed, opposite = (as_scaled, as_raw) if scaled else (as_raw, as_scaled)
     if claimed.any():
         if 2 * opposite.sum() < claimed.sum():
@@ -141,22 +144,33 @@ def _in_scalers_units(training: Fleet, names: tuple[str, ...], scaler: Scaler, s
     return unscale(training, names, scaler.centre, scaler.gain) if scaled else training
 
 
-def _require_true_word_on_scaling(
-    training: Fleet, names: tuple[str, ...], scaled: bool, scaler: Scaler | None = None
-) -> None:
-    sensors = [name for name in names if not training.catalogue[name].is_setting]
-    readings = sample_readings(training, sensors)
+def _complete_sensor_rows(training: Fleet, names: tuple[str, ...]) -> tuple[list[int], Floats]:
+    sensors = [at for at, name in enumerate(names) if not training.catalogue[name].is_setting]
+    readings = sample_readings(training, [names[at] for at in sensors])
     readings = readings[np.isfinite(readings).all(axis=1)]
-    if not len(readings) or (scaler and not any(training.catalogue[name].unit in _LARGE_UNITS for name in sensors)):
-        return
-    limit = LARGEST_SCALED + (scaler.usual.max() if scaler else 0)
-    is_small = (np.abs(np.median(readings, axis=0)) <= limit).all()
+    if not len(readings):
+        raise InputError("No cycle of the training data has a reading of every sensor that the model takes.")
+    return sensors, readings
+
+
+def _require_true_word_by_spread(training: Fleet, names: tuple[str, ...], scaled: bool, gain: Floats) -> None:
+    """A scaler that only divides says nothing of levels, but it makes each column's spread about 1."""
+    sensors, readings = _complete_sensor_rows(training, names)
+    spread = np.subtract(*np.percentile(readings, [75, 25], axis=0))
+    as_scaled, as_raw = (np.abs(np.log(each[spread > 0])).sum() for each in (spread, spread * gain[sensors]))
+    if scaled != (as_scaled < as_raw):
+        raise InputError(NOT_SCALED if scaled else _ALREADY_SCALED)
+
+
+def _require_true_word_by_size(training: Fleet, names: tuple[str, ...], scaled: bool) -> None:
+    sensors, readings = _complete_sensor_rows(training, names)
+    is_small = (np.abs(np.median(readings, axis=0)) <= LARGEST_SCALED).all()
     if scaled and not is_small:
         raise InputError(NOT_SCALED)
     live = readings[:, np.ptp(readings, axis=0) > 0]
     is_min_max = np.allclose(live.min(axis=0), 0, atol=0.01) and np.allclose(live.max(axis=0), 1, atol=0.01)
     is_standard = np.allclose(live.mean(axis=0), 0, atol=0.01) and np.allclose(live.std(axis=0), 1, atol=0.01)
-    should_be_large = any(training.catalogue[name].unit in _LARGE_UNITS for name in sensors)
+    should_be_large = any(training.catalogue[names[at]].unit in _LARGE_UNITS for at in sensors)
     if not scaled and is_small and (should_be_large or (live.size and (is_min_max or is_standard))):
         raise InputError(_ALREADY_SCALED)
 

@@ -49,7 +49,7 @@ def input_shape(model: Config) -> list[int]:
 
 def _declared_shape(options: Config) -> list[Any]:
     keys = ("batch_shape", "batch_input_shape", "build_input_shape", "input_shape")
-    shape = next((options[key] for key in keys if options.get(key)), [])
+    shape: Any = next((options[key] for key in keys if options.get(key)), [])
     return list(shape["config"] if isinstance(shape, dict) else shape)
 
 

@@ -86,7 +86,7 @@ def _compare(engine: ScoredEngine, healthy: HealthyModel, sensors: list[int]) ->
 def _set_aside(engine: ScoredEngine, rows: Bools, misfit: Misfit, detector: "Detector", fleet: Fleet) -> ScoredEngine:
     """The engine without these rows' readings, so that they reach neither a window nor its baseline."""
     values = engine.history.values.copy()
-    values[np.ix_(rows, [not fleet.catalogue[name].is_setting for name in fleet.features])] = np.nan
+    values[np.outer(rows, [not fleet.catalogue[name].is_setting for name in fleet.features])] = np.nan
     alone = replace(fleet, histories=(replace(engine.history, values=values),))
     (blanked,) = prepare_fleet(alone, detector.healthy, detector.scaling, detector.window)
     touched = np.convolve(rows, np.ones(detector.window))[: len(rows)] > 0
@@ -96,7 +96,7 @@ def _set_aside(engine: ScoredEngine, rows: Bools, misfit: Misfit, detector: "Det
 
 def _outside_the_domain(healthy: HealthyModel, fleet: Fleet) -> InputError:
     settings = sample_readings(fleet, healthy.conditions.settings)
-    seen = np.isfinite(settings).any(axis=0)
+    seen = [np.isfinite(column).any() for column in settings.T]
     if empty := [name for name, is_seen in zip(healthy.conditions.settings, seen, strict=True) if not is_seen]:
         return InputError(f"The data has no values for {_listed(empty, fleet.catalogue)}, which the detector needs.")
 

@@ -40,7 +40,7 @@ def find_misfit(given: Comparison, sensors: Sequence[Feature]) -> tuple[Bools, M
     """The rows that don't fit, and the cause that accounts for most of their readings."""
     off = given.beyond(12, 0.02)
     if not off.any():
-        return off.any(axis=1), None
+        return np.zeros(len(off), dtype=np.bool_), None
     units = _other_units(given, sensors)
     causes = {
         MisfitKind.ALREADY_SCALED: _scaled(given),
@@ -56,7 +56,7 @@ def find_misfit(given: Comparison, sensors: Sequence[Feature]) -> tuple[Bools, M
     if not rows.any():
         return rows, None
     counts = causes[kind].sum(axis=0)
-    columns = np.flatnonzero(2 * counts > counts.max())
+    columns = np.flatnonzero(2 * counts > counts.max()).tolist()
     unit = None
     if kind == MisfitKind.OTHER_UNITS:
         found = units[causes[kind][:, columns[0]], columns[0]]
@@ -65,7 +65,7 @@ def find_misfit(given: Comparison, sensors: Sequence[Feature]) -> tuple[Bools, M
 
 
 def _in_rows_with(cells: Bools, fewest: float | Floats) -> Bools:
-    return cells & (cells.sum(axis=1) >= fewest)[:, None]
+    return np.asarray(cells & (cells.sum(axis=1) >= fewest)[:, None])
 
 
 def _since_the_start(holds: Bools, known: Bools) -> Bools:
@@ -81,12 +81,14 @@ def _scaled(given: Comparison) -> Bools:
 def _other_units(given: Comparison, sensors: Sequence[Feature]) -> Ints:
     """For each cell, the place among its sensor's other units of the one that makes it healthy, or -1."""
     found = np.full(given.readings.shape, -1)
-    suspect = given.beyond(12, 0.1) & (given.readings != 0)  # zero is what a dead sensor reads
+    suspect = given.beyond(12, 0.1)
     wear = given.wear
-    for column in np.flatnonzero(suspect.any(axis=0)):
+    for column in np.flatnonzero(suspect.any(axis=0)).tolist():
         if conversions := conversions_to(sensors[column].unit):
             factor, offset = np.array(list(conversions.values())).T
-            miss = np.abs(given.readings[:, [column]] * factor + offset - given.level[:, [column]])
+            level = given.level[:, [column]]
+            miss = np.abs(given.readings[:, [column]] * factor + offset - level)
+            miss[np.abs(offset - level) <= 2 * wear[:, [column]]] = np.inf  # a dead sensor would pass in this unit
             found[:, column] = np.where(suspect[:, column] & (miss.min(axis=1) <= wear[:, column]), miss.argmin(1), -1)
     return found
 
@@ -95,7 +97,8 @@ def _converted(matches: Bools, off: Bools, readings: Floats) -> Bools:
     """Several sensors at once, or one from its first reading on: a later jump on one sensor is its failure."""
     known = np.isfinite(readings)
     from_first = matches[known.argmax(axis=0), np.arange(known.shape[1])]
-    return _in_rows_with(matches, np.maximum(2, off.sum(axis=1) / 2)) | (_since_the_start(off, known) & from_first)
+    several = _in_rows_with(matches, np.maximum(2, off.sum(axis=1) / 2))
+    return np.asarray(several | (_since_the_start(off, known) & from_first))
 
 
 def _misplaced(given: Comparison, off: Bools) -> Bools:
@@ -112,7 +115,7 @@ def _misplaced(given: Comparison, off: Bools) -> Bools:
         could_be &= off[rows][:, :, None]
         shifted = _in_rows_with(could_be.any(axis=2) & far[rows], np.maximum(3, 0.6 * off[rows].sum(axis=1)))
         ring = off[rows]
-        while (ring != (closed := (could_be & ring[:, None, :]).any(axis=2))).any():
+        while (ring != (closed := np.asarray((could_be & ring[:, None, :]).any(axis=2)))).any():
             ring = closed
         found[rows] = ring | shifted
     return found
@@ -121,4 +124,5 @@ def _misplaced(given: Comparison, off: Bools) -> Bools:
 def _implausible(given: Comparison) -> Bools:
     """Several sensors that have never been anywhere near healthy."""
     wild = _in_rows_with(given.beyond(150, 0.3), np.clip(given.readings.shape[1] / 2, 2, 3))
-    return wild & _since_the_start(wild.any(axis=1), np.isfinite(given.readings).all(axis=1))[:, None]
+    complete = np.isfinite(given.readings).all(axis=1, keepdims=True)
+    return wild & _since_the_start(np.asarray(wild.any(axis=1, keepdims=True)), np.asarray(complete))

@@ -31,7 +31,8 @@ def sample_readings(fleet: Fleet, names: Sequence[str]) -> Floats:
 def typical_readings(fleet: Fleet, names: Sequence[str]) -> Floats:
     """Each column's median; NaN for an empty one."""
     sample = np.sort(sample_readings(fleet, names), axis=0)
-    return sample[np.isfinite(sample).sum(axis=0) // 2, np.arange(len(names))]
+    medians: Floats = sample[np.isfinite(sample).sum(axis=0) // 2, np.arange(len(names))]
+    return medians
 
 
 def unscale(fleet: Fleet, features: Sequence[str], centre: Floats, gain: Floats) -> Fleet:

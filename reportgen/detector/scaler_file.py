@@ -116,7 +116,9 @@ def _scaler(kind: str, saved: dict[str, Any]) -> Scaler:
 def _name(value: Any) -> str:
     if isinstance(value, _Call) and value.name == "scalar":  # a numpy string
         return _bytes(value.arguments[1]).decode("utf-32-le")
-    return "" + value
+    if not isinstance(value, str):
+        raise TypeError
+    return value
 
 
 def _array(value: Any) -> Any:
