@@ -92,6 +92,7 @@ def _engine_summary(engine: Engine, work: EngineWork) -> EngineSummary:
         gaps=scored.history.gaps,
         starts_mid_life=scored.starts_mid_life,
         leading_features=work.leading_features,
+        leaders_by_cycle=work.leaders_by_cycle,
         failed_checks=work.failed_checks,
         outcome=engine.outcome,
         report_failed=work.failure is not None,

@@ -42,7 +42,7 @@ class Journal:
             for name in (ATTRIBUTIONS, CHECKS):
                 self.workspace.keep_note(f"{name}/{engine.folder}", rows[name])
             self.work[engine.id] = EngineWork(
-                tuple(leading_features(explanations[-1].shap, explanations[-1].features)),
+                tuple((each.cycle, tuple(leading_features(each.shap, each.features))) for each in explanations),
                 dict(Counter(name for each in explanations for name, passed in each.checks.items() if not passed)),
                 self.workspace.add_all(
                     folder_of(engine), {EXPLANATIONS: result_files.explanation_arrays(explanations)}

@@ -37,10 +37,14 @@ HEADERS = {name: csv_lines([columns]) for name, columns in _COLUMNS.items()}
 class EngineWork:
     """What explaining and rendering one engine left for the fleet's files."""
 
-    leading_features: tuple[str, ...] = ()
+    leaders_by_cycle: tuple[tuple[int, tuple[str, ...]], ...] = ()
     failed_checks: dict[str, int] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)  # path in the run → SHA-256
     failure: str | None = None
+
+    @property
+    def leading_features(self) -> tuple[str, ...]:
+        return self.leaders_by_cycle[-1][1] if self.leaders_by_cycle else ()
 
 
 def _number(value: float | None) -> str:
