@@ -16,7 +16,7 @@ from reportgen.fleet.names import CYCLE, ENGINE, RUL
 from reportgen.fleet.remaining_life import lives_from_column
 from reportgen.fleet.rows import Rows
 from reportgen.fleet.shop_visits import shop_visits
-from reportgen.fleet.tables.cells import listed, shown
+from reportgen.fleet.tables.cells import listed, loose_id, shown
 
 _MOST_CONFLICTS = 0.3  # of all cycles; more means that different engines share an id
 _FEW_CONFLICTS = 20
@@ -143,6 +143,6 @@ def _require_histories(rows: Rows, layout: Layout, features: tuple[str, ...]) ->
 def _note_lookalikes(ids: list[str], notes: list[str]) -> None:
     seen: dict[str, str] = {}
     for engine in ids:
-        if (other := seen.setdefault(engine.casefold().lstrip("0"), engine)) != engine:
+        if (other := seen.setdefault(loose_id(engine), engine)) != engine:
             notes.append(f"{shown(other)} and {shown(engine)} were read as different engines.")
             return

@@ -12,7 +12,7 @@ from reportgen.fleet.dates import DATE_ORDERS, looks_like_date
 from reportgen.fleet.history import Catalogue, ColumnReading
 from reportgen.fleet.names import CYCLE, DATE, ENGINE, NASA_ORDER, ROLES, RUL
 from reportgen.fleet.numbering import fits, numbered_features
-from reportgen.fleet.tables.cells import is_number, shown, text_of
+from reportgen.fleet.tables.cells import is_number, listed, shown, text_of
 from reportgen.fleet.tables.header import Outline, outline_of
 from reportgen.fleet.tables.table import Table
 
@@ -75,7 +75,10 @@ def find_layout(table: Table, catalogue: Catalogue, mapping: Mapping[str, str]) 
     columns = _one_column_each(outline, meanings)
     present = tuple(feature.name for feature in catalogue.features if feature.name in columns)
     _require_essentials(outline, columns, any(not catalogue[name].is_setting for name in present))
-    catalogue = _with_stated_units(catalogue, outline, columns, notes) if is_cmapss else catalogue
+    if is_cmapss:
+        catalogue = _with_stated_units(catalogue, outline, columns, notes)
+    elif absent := [shown(feature.name) for feature in catalogue.features if feature.name not in columns]:
+        notes.append(f"In the catalogue but not in the data: {listed(absent)}.")
     return Layout(outline, columns, present, catalogue, date_order, tuple(notes))
 
 
@@ -137,12 +140,16 @@ def _add_by_position(outline: Outline, meanings: dict[int, str], order: tuple[st
         life = next((column for column in rest if _counts_down(outline, column, meanings | reading)), None)
         by_count = unnamed and extra == (life is not None)
         readings = {column: name for column, name in reading.items() if name in order}
+        if tuple(readings.values()) == NASA_ORDER:
+            settings_last = dict(zip(readings, (f.name for f in cmapss_catalogue().features), strict=True))
+            if fits(outline, settings_last):
+                readings, reading = settings_last, reading | settings_last
         by_size = not by_count and order == NASA_ORDER and fits(outline, readings)
         # Where columns stand before the engine's, only the count of cycles shows that it is the engine's.
         if by_count or (by_size and (start == 0 or _counts_up(outline, meanings | reading))):
             meanings |= reading | ({life: RUL} if life is not None and RUL not in meanings.values() else {})
             if not unnamed:
-                notes.append("No header names a sensor, but the values fit NASA's order of columns, which was used.")
+                notes.append("No header names a sensor, so the columns were known by their order and size.")
             return
     if unnamed and not set(order) & set(meanings.values()):
         raise InputError(

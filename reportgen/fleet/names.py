@@ -34,10 +34,8 @@ _ROLE_NAMES = {
         r"(flight|reading|record|recorded|measurement|cycle|departure)?(date|datetime|fecha|datum)(utc)?|dateofflight",
         r"timestamp(utc)?|time|day|recordedat",
     ),
-    SHOP_VISIT: (
-        r"(is|last|after)?(shop(visit)?|overhaul(ed)?)s?(flag|count|no|number|date)?|visitataller",
-        r"maintenance(flag|event|visit)?|visit",
-    ),
+    # Not "maintenance", which as often labels the cycles that need it; a visit read there would hide the wear.
+    SHOP_VISIT: (r"(is|last|after)?(shopvisit|overhaul(ed)?)s?(flag|count|no|number|date)?|visitataller",),
 }
 _FAMILIES = {
     "sensor": r"(sensor|sens|sen|capteur)s?(measurement|measure|meas|reading|value|data|no|nr|number|m)?s?"

@@ -4,7 +4,7 @@ Neighbouring columns differ so much in size that a shifted numbering cannot pass
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
 from reportgen.errors import InputError
@@ -41,17 +41,15 @@ def feature_names(headers: Sequence[str], catalogue: Catalogue) -> list[str | No
 
 def fits(outline: Outline, meanings: Mapping[int, str]) -> bool:
     """Whether every column's values are of the size that C-MAPSS gives its meaning."""
-    return not _misfits(outline, meanings)
+    return not any(_misfits(outline, meanings))
 
 
-def _misfits(outline: Outline, meanings: Mapping[int, str]) -> int:
+def _misfits(outline: Outline, meanings: Mapping[int, str]) -> Iterator[bool]:
     places = {feature.name: place for place, feature in enumerate(cmapss_catalogue().features)}
-    count = 0
     for column, name in meanings.items():
         if values := [value for value in outline.numbers(column, 15) if math.isfinite(value)]:
             low, high = HEALTHY[:, places[name]].min(), HEALTHY[:, places[name]].max()
-            count += not low * (1 - _MARGIN) - 0.01 <= median(values) <= high * (1 + _MARGIN)
-    return count
+            yield not low * (1 - _MARGIN) - 0.01 <= median(values) <= high * (1 + _MARGIN)
 
 
 def _settings(numbers: Mapping[int, int], notes: list[str]) -> dict[int, str]:
@@ -77,7 +75,7 @@ def _sensors(outline: Outline, numbers: Mapping[int, int], has_settings: bool, n
     present = {numbers[column] for column in filled}
     as_written = {column: name for column, name in starting_at(1).items() if name.startswith("sensor")}
     in_range = all(1 <= number <= COUNTS["sensor"] for number in present)
-    if 3 * _misfits(outline, as_written) <= len(as_written) and as_written and 0 not in present:
+    if 3 * sum(_misfits(outline, as_written)) <= len(as_written) and as_written and 0 not in present:
         return as_written
     for first in (0, 2, 3, 4, 5, 6):
         shifted = starting_at(first)

@@ -2,7 +2,6 @@
 
 import math
 import os
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,7 @@ from reportgen.errors import InputError
 from reportgen.fleet import limits, names
 from reportgen.fleet.history import History, Source
 from reportgen.fleet.names import CYCLE, ENGINE, RUL
-from reportgen.fleet.tables.cells import Cell, engine_id, is_number, listed, number_of, shown, text_of
+from reportgen.fleet.tables.cells import Cell, engine_id, is_number, listed, loose_id, number_of, shown, text_of
 from reportgen.fleet.tables.header import Outline, outline_of
 from reportgen.fleet.tables.opening import open_table
 from reportgen.fleet.tables.table import Table
@@ -182,11 +181,7 @@ def _columns(outline: Outline) -> tuple[int | None, int]:
 
 
 def _by_id(lives: Lives, ids: Sequence[str], engines: Sequence[str]) -> list[int | None]:
-    def loose(engine: str) -> str:
-        """Spreadsheets drop the zeros of "007"."""
-        return unicodedata.normalize("NFC", engine).casefold().lstrip("0")
-
-    spelling = loose if len(set(map(loose, engines))) == len(engines) else str
+    spelling = loose_id if len(set(map(loose_id, engines))) == len(engines) else str
     found: dict[str, int | None] = {}
     for engine, life in zip(ids, lives.values, strict=True):
         if found.setdefault(spelling(engine), life) != life:

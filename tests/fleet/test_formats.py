@@ -119,6 +119,7 @@ TEXTS = {
     "numbered by R": lambda: plain(header=[f"V{n}" for n in range(1, 27)]),
     "a header in another language": lambda: plain(header=["Triebwerk", "Flug", *(f"Wert {n}" for n in range(24))]),
     "no header and a column more": lambda: frame_of().assign(note="ok").to_csv(index=False, header=False),
+    "no header and the settings last": lambda: plain(header=False, columns=["engine", "cycle", *FLEET.features]),
     "empty sensors 22 and 23": lambda: frame_of().assign(sensor22=None, sensor23=None).to_csv(index=False),
     "sensors named by column": lambda: plain(header=["unit", "cycle", *(f"s{n}" for n in range(2, 26))]),
     "spaces after commas": lambda: plain(quoting=2).replace(",", ", "),

@@ -82,6 +82,12 @@ def test_shop_visits_as_marks_counts_or_dates(saved, column):
     assert [history.shop_visits for history in fleet.histories] == [(8, 21), (8,), ()]
 
 
+def test_a_maintenance_label_is_no_shop_visit_unless_the_user_says_so():
+    frame = frame_of().assign(maintenance=lambda f: f.cycle == 170)
+    assert read_fleet(frame).histories[2].shop_visits == ()
+    assert read_fleet(frame, columns={"maintenance": "shop_visit"}).histories[2].shop_visits == (170,)
+
+
 CATALOGUE = """name,symbol,description,unit,kind
 egt,EGT,stage 1 gas temperature,°C,sensor
 s1,,,,

@@ -73,3 +73,12 @@ def test_a_workbook_that_understates_its_size(saved):
     size = zipfile.ZipFile(path).getinfo("xl/worksheets/sheet1.xml").file_size
     with pytest.raises(InputError, match="cannot be read"):
         read_fleet(saved(path.read_bytes().replace(struct.pack("<I", size), struct.pack("<I", 100)), "small.xlsx"))
+
+
+def test_one_long_text_shared_by_many_cells(tmp_path):
+    with zipfile.ZipFile(tmp_path / "fleet.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/workbook.xml", "")
+        archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>a</t></si><si><t>{'a' * 3_000_000}</t></si></sst>")
+        archive.writestr("xl/worksheets/sheet1.xml", "".join(f'<c r="A{n}" t="s"><v>1</v></c>' for n in range(1, 1000)))
+    with pytest.raises(InputError, match="2,000,000,000 bytes"):
+        read_fleet(tmp_path / "fleet.xlsx")

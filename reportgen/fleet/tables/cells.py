@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime, time, timedelta
@@ -76,10 +77,10 @@ def number_of(cell: Cell, decimal_mark: str | None) -> float:
         else:
             return math.nan if is_empty(cell) else NOT_A_NUMBER
     elif isinstance(cell, int | float) and not isinstance(cell, bool):
-        value = float(cell)
+        value = cell
     else:
         return NOT_A_NUMBER
-    return value if abs(value) < _LARGEST else math.nan
+    return float(value) if abs(value) < _LARGEST else math.nan
 
 
 def why_no_number(cell: Cell) -> str:
@@ -105,6 +106,11 @@ def engine_id(cell: Cell, decimal_mark: str | None) -> str:
     if re.fullmatch(rf"[0-9]{mark}[0-9]+[eE]\+[0-9]{{2}}", text):
         return text_of(float(text.replace(",", ".")))
     return text
+
+
+def loose_id(engine: str) -> str:
+    """The same for ids that a person would take for one: spreadsheets drop the zeros of "007"."""
+    return unicodedata.normalize("NFC", engine).casefold().lstrip("0")
 
 
 def _readings(cell: str) -> dict[str, float]:

@@ -21,6 +21,7 @@ from reportgen.fleet.tables.table import HEAD_ROWS, Block, Request, Row, Table, 
 _SPACES = " "  # any run of spaces and tabs
 _BLOCK_CHARACTERS = 1_000_000
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-", "?")  # the commonest that `is_empty` knows
 _SAMPLE_BYTES = 64_000_000
 
 
@@ -142,7 +143,7 @@ def _regular_columns(
             ),
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
-                column_types=types, include_columns=list(types), null_values=[""], decimal_point=request.decimal_mark
+                column_types=types, include_columns=list(types), null_values=_EMPTY, decimal_point=request.decimal_mark
             ),
             pa.system_memory_pool(),
         )

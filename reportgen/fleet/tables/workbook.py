@@ -1,21 +1,14 @@
 """Excel workbooks."""
 
-import copy
-import re
-import zipfile
 from collections.abc import Iterator
-from functools import reduce
 from itertools import islice
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from reportgen.errors import InputError
-from reportgen.fleet import limits
 from reportgen.fleet.tables.files import InputFile, cause_of
 from reportgen.fleet.tables.table import BLOCK_CELLS, HEAD_ROWS, Block, Request, Row, Table, filled_width
-
-_FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]{1,7})([0-9]{1,10})["'][^<>/]*>(?!</)""")
-_SMALL_SHEET = 4_000_000  # cells; cheap to hold however few are filled
+from reportgen.fleet.tables.workbook_size import check_workbook_size
 
 
 class SheetTable(Table):
@@ -39,7 +32,7 @@ class SheetTable(Table):
 
 def read_sheets(file: InputFile, wanted: str | None) -> dict[str, Table]:
     """The sheet called `wanted`, or every visible one, by name."""
-    _check_size(file)
+    check_workbook_size(file)
     try:
         with file.open() as stream:
             workbook = CalamineWorkbook.from_filelike(stream)
@@ -56,41 +49,3 @@ def read_sheets(file: InputFile, wanted: str | None) -> dict[str, Table]:
         }
     except CalamineError as error:
         raise InputError(f"{file.name} cannot be read as a workbook: {cause_of(error)}.") from None
-
-
-def _check_size(file: InputFile) -> None:
-    """Calamine holds the whole rectangle around a sheet's filled cells, so measure that before it does."""
-    with file.open() as stream, zipfile.ZipFile(stream) as archive:
-        parts = archive.infolist()
-        limits.require_within(sum(part.file_size for part in parts), limits.BYTES, "bytes, unpacked", file.name)
-        area = 0
-        for part in parts:
-            filled = rows = columns = 0
-            for piece in _pieces(archive, part):
-                if cells := _FILLED_CELL.findall(piece):
-                    letters, digits = map(set, zip(*cells, strict=True))
-                    rows, columns = max(rows, *map(int, digits)), max(columns, *map(_column_number, letters))
-                    filled += len(cells)
-                    limits.require_within(area + filled, limits.SHEET_CELLS, "cells in a workbook", file.name)
-            if rows * columns > max(_SMALL_SHEET, 20 * filled):
-                raise InputError(
-                    f"{file.name} has a sheet that is nearly empty but reaches row {rows:,} and column {columns:,}. "
-                    "Delete the stray cells outside the table."
-                )
-            area += rows * columns
-            limits.require_within(area, limits.SHEET_CELLS, "cells in a workbook", file.name)
-
-
-def _pieces(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
-    """A part's XML, cut between tags."""
-    unbounded = copy.copy(part)
-    unbounded.file_size += 1  # so that a part longer than it claims to be fails its checksum
-    rest = b""
-    with archive.open(unbounded) as stream:
-        while piece := stream.read(1 << 20):
-            whole, bracket, rest = (rest[-1000:] + piece).rpartition(b">")
-            yield whole + bracket
-
-
-def _column_number(letters: bytes) -> int:
-    return reduce(lambda number, letter: number * 26 + letter - ord("A") + 1, letters.upper(), 0)
