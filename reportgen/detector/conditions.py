@@ -1,7 +1,7 @@
 """Operating conditions, found from the data: boxes in the space of the settings."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -18,6 +18,7 @@ _STRAY_GAP = 0.5
 _HIGHEST_DEGREE = 6
 _MOST_TERMS = 90
 _ROWS_PER_TERM = 12
+_MOST_UNCERTAINTY = 1.5  # noise deviations
 # Margins, in widths of a condition. Settings that only jitter may stray far; a fitted surface is soon wrong.
 _JITTER_MARGIN = 1.5
 _SURFACE_MARGIN = 0.05
@@ -31,6 +32,9 @@ class Conditions:
     settings: tuple[str, ...]
     ranges: tuple[tuple[SettingRange, ...], ...]  # the domain: what each condition accepts, margin included
     degrees: tuple[int, ...]  # of the polynomial in the settings that sensors follow inside each; 0 for a tight one
+    # Unless all are tight: for each, a (K, K) matrix that turns a row's terms into the polynomial's standard errors
+    # there, in units of the noise. Settings that move together leave corners of their box unflown.
+    uncertainties: tuple[Floats, ...] = ()
 
     def __len__(self) -> int:
         return len(self.ranges)
@@ -46,7 +50,12 @@ class Conditions:
             return np.zeros(len(settings), dtype=np.int64)
         middle, reach = self._boxes()
         distance = (np.abs(settings[:, None, :] - middle) / reach).max(axis=2)
-        return np.where(distance.min(axis=1) <= 1, distance.argmin(axis=1), OUTSIDE)
+        condition = np.where(distance.min(axis=1) <= 1, distance.argmin(axis=1), OUTSIDE)
+        for index, uncertainty in enumerate(self.uncertainties):
+            rows = np.flatnonzero(condition == index)
+            variance = np.square(self.terms(settings[rows], index) @ uncertainty).sum(axis=1)
+            condition[rows[variance > _MOST_UNCERTAINTY**2]] = OUTSIDE
+        return condition
 
     def terms(self, settings: Floats, condition: int) -> Floats:
         """The (n, K) terms of a condition's polynomial, the constant first."""
@@ -79,7 +88,16 @@ def find_conditions(names: tuple[str, ...], settings: Floats, sensors: Floats, e
         tuple(SettingRange(name, float(a), float(b)) for name, a, b in zip(names, lows, highs, strict=True))
         for lows, highs in zip(low - margin, high + margin, strict=True)
     )
-    return Conditions(names, ranges, tuple(degrees.tolist()))
+    boxes = Conditions(names, ranges, tuple(degrees.tolist()))
+    if not degrees.any():
+        return boxes
+    flown = (boxes.terms(settings[rows], index) for index, rows in enumerate(groups))
+    return replace(boxes, uncertainties=tuple(map(_uncertainty, flown)))
+
+
+def _uncertainty(terms: Floats) -> Floats:
+    sizes, axes = np.linalg.eigh(terms.T @ terms)
+    return np.asarray(axes / np.sqrt(np.maximum(sizes, 1e-6)))
 
 
 def stand_in_settings(sensors: Floats) -> list[int]:

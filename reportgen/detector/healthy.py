@@ -171,14 +171,13 @@ def _share_within_lives(standard: Floats, life: Ints, groups: list[Ints]) -> Flo
 
 
 def _resolution(groups: list[Floats]) -> float:
-    """The usual step between neighbouring values; for a feature that never moves, its last decimal place."""
+    """The smallest step between neighbouring values; for a feature that never moves, its last decimal place."""
     steps = []
     for group in groups:
         values, counts = np.unique(group, return_counts=True)
         common = values[counts >= 0.01 * counts.max()]  # a few interpolated readings don't make a sensor finer
         steps.append(np.diff(common if len(common) > 1 else values))
     everything = np.concatenate(groups)
-    floor = 1e-7 * max(float(np.abs(everything).max()), 1e-6)
-    if (found := np.concatenate(steps)).size:
-        return max(float(np.quantile(found, 0.25, method="lower")), floor)
-    return last_decimal_place(everything)
+    found = np.concatenate(steps)
+    found = found[found > 1e-7 * np.abs(everything).max()]  # smaller differences are floating-point error
+    return float(found.min()) if found.size else last_decimal_place(everything)

@@ -64,7 +64,8 @@ def watch_threshold(engines: Sequence[ScoredEngine], threshold: float) -> float:
 
 def _low_quantile(values: Floats, share: float) -> float:
     """Averaged with its neighbours, as the few engines in a tail make a single quantile jumpy."""
-    return float(np.quantile(values, np.minimum(share * np.linspace(0.5, 1.5, 9), 1)).mean())
+    reach = min(share / 2, (1 - share) / 2, 0.02)
+    return float(np.quantile(values, share + np.linspace(-reach, reach, 9)).mean())
 
 
 def _for_false_alarm_rate(scores: list[Floats], rate: float) -> float:
