@@ -88,4 +88,4 @@ def _checked(problem: Problem, window: Singles) -> Singles:
     if unusable.any():
         names = ", ".join(name for name, bad in zip(problem.features, unusable, strict=True) if bad)
         raise InputError(f"This window cannot be explained: it has a missing or non-finite value in {names}.")
-    return np.array(window, np.float32, order="C")
+    return without_overflow(np.array(window, np.float64)).astype(np.float32, order="C")

@@ -14,7 +14,7 @@ from reportgen.explainers.problem import Problem
 from reportgen.explainers.results import Attribution, Method
 
 TOLERANCE = 0.005
-NODES = (2, 4, 8, 16, 32, 64, 128)  # on a path; the last is the budget
+NODES = (3, 5, 8, 16, 32, 64, 128)  # on a path; the last is the budget
 BATCH = 500  # windows
 
 

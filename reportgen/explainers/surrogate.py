@@ -1,10 +1,11 @@
 """LIME (Ribeiro, Singh and Guestrin, 2016): the lime package's weighted linear surrogate, on whole sensors.
 
 A sensor is either the window's or a reference's. As in lime's text explainer, every number of switched features is
-equally likely; the kernel is its tabular explainer's. It departs from both in two ways. A sample's label is a mean
-over several references. And each sample comes with its complement, so that interactions blur the weights less.
+equally likely; the kernel is its tabular explainer's. It departs from both in that each sample comes with its
+rotations and its complement, which steadies the weights.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,9 +16,9 @@ from reportgen.explainers.ranking import descending
 from reportgen.explainers.results import Attribution, Method
 
 LEAST_R_SQUARED = 0.8
-NEGLIGIBLE_MISFIT = 0.05  # of the precision scale: a healthy window's score may vary too little for R² to matter
-GROWTH = (1, 4, 16)  # of the samples in each round; the last is the budget
-FITTED_PAIRS, FITTED_REFERENCES = 64, 3
+NEGLIGIBLE_MISFIT = 0.1  # of the precision scale: a healthy window's score may vary too little for R² to matter
+GROWTH = (1, 5, 24)  # samples that each round adds, as a multiple of the first; together they are the budget
+LEAST_PAIRS = 150  # to fit, each against one reference
 HELD_OUT_SAMPLES, HELD_OUT_REFERENCES = 48, 10  # noise in these labels would count against R²
 CLEAR_LEAD = 2.5  # standard errors
 
@@ -26,6 +27,11 @@ CLEAR_LEAD = 2.5  # standard errors
 class _Samples:
     present: Bools  # (n, varying sensors)
     labels: Floats
+    evaluations: int
+
+    def __add__(self, other: "_Samples") -> "_Samples":
+        present, labels = np.vstack([self.present, other.present]), np.append(self.labels, other.labels)
+        return _Samples(present, labels, self.evaluations + other.evaluations)
 
     @property
     def distances(self) -> Floats:
@@ -42,19 +48,20 @@ def lime_weights(game: Game, linearised: Floats, rng: np.random.Generator) -> At
         return Attribution(Method.LIME, by_feature, None, None, None, 0.0, 1 - LEAST_R_SQUARED, 0, game.score)
     by_reference = linearised.reshape(-1, *game.window.shape).sum(axis=1)
     unusual = by_reference - by_reference.mean(axis=0)
-    evaluations = 0
+    fitted = held_out = _Samples(np.empty((0, sensors), bool), np.empty(0), 0)
+    error, tolerance = math.inf, 0.0
     for growth in GROWTH:
-        drawn = _draw(growth * max(FITTED_PAIRS, 3 * sensors), sensors, rng)
-        drawn[0] = True  # lime expects the window itself first
-        hands = _deal(game, len(drawn), FITTED_REFERENCES, rng)
-        fitted = _label(game, unusual, np.vstack([drawn, ~drawn]), np.vstack([hands, hands]))
+        drawn = _balanced(growth * math.ceil(LEAST_PAIRS / sensors / (sensors + 1)), sensors, rng)
+        hands = _deal(game, len(drawn) * sensors, 1, rng).reshape(len(drawn), sensors, 1)
+        fitted += _label(game, unusual, np.vstack(np.hstack([drawn, ~drawn])), np.vstack(np.hstack([hands, hands])))
         intercept, weights = _fit(fitted)
-        held_out_hands = _deal(game, growth * HELD_OUT_SAMPLES, HELD_OUT_REFERENCES, rng)
-        held_out = _label(game, unusual, _draw(len(held_out_hands), sensors, rng), held_out_hands)
-        evaluations += 2 * hands.size + held_out_hands.size
+        if error > tolerance:  # more held-out samples only while the fit is in doubt
+            hands = _deal(game, growth * HELD_OUT_SAMPLES, HELD_OUT_REFERENCES, rng)
+            held_out += _label(game, unusual, _draw(len(hands), sensors, rng), hands)
         error, tolerance = _misfit(held_out, intercept, weights, game.scale)
         if error <= tolerance and _lead_is_settled(fitted, intercept, weights, game.scale):
             break
+    evaluations = fitted.evaluations + held_out.evaluations
     by_feature[game.varying_features] = weights
     prediction = intercept + float(weights.sum())
     return Attribution(Method.LIME, by_feature, None, None, None, error, tolerance, evaluations, prediction)
@@ -62,6 +69,17 @@ def lime_weights(game: Game, linearised: Floats, rng: np.random.Generator) -> At
 
 def _kernel(distances: Floats) -> Floats:
     return np.exp(-(distances**2) / 2)
+
+
+def _balanced(repeats: int, sensors: int, rng: np.random.Generator) -> Bools:
+    """(sets, rotations, sensors): random sets of every size, each rotated so that all sensors are in it equally often.
+
+    The window itself comes first, as lime expects.
+    """
+    sizes = np.tile(np.arange(sensors, -1, -1), repeats)
+    orders = rng.permuted(np.tile(np.arange(sensors), (len(sizes), 1)), axis=1)
+    rotations = (orders[:, None, :] + np.arange(sensors)[:, None]) % sensors
+    return rotations < sizes[:, None, None]
 
 
 def _draw(count: int, sensors: int, rng: np.random.Generator) -> Bools:
@@ -81,7 +99,7 @@ def _label(game: Game, unusual: Floats, present: Bools, hands: Ints) -> _Samples
     absent[:, game.varying_features] = ~present
     # Correcting for how a hand's references differ from the rest leaves each label unbiased and far less noisy.
     corrections = (unusual[hands].mean(axis=1) * absent).sum(axis=1)
-    return _Samples(present, game.mean_scores(game.cells_of(absent), hands) + corrections)
+    return _Samples(present, game.mean_scores(game.cells_of(absent), hands) + corrections, hands.size)
 
 
 def _fit(samples: _Samples) -> tuple[float, Floats]:
@@ -120,7 +138,8 @@ def _lead_is_settled(samples: _Samples, intercept: float, weights: Floats, scale
     weighted = design * _kernel(samples.distances)[:, None]
     contrast = np.zeros(design.shape[1])
     contrast[[first, second]] = 1, -1
-    residuals = samples.labels - design @ np.append(weights, intercept)
-    by_pair = (weighted @ np.linalg.solve(weighted.T @ design, contrast) * residuals).reshape(2, -1).sum(axis=0)
-    stderr = np.linalg.norm(by_pair) * len(by_pair) / (len(by_pair) - len(weights))
+    rotations = (samples.labels - design @ np.append(weights, intercept)).reshape(-1, len(weights))
+    residuals = (rotations - rotations.mean(axis=1, keepdims=True)).ravel()  # what rotations share cancels
+    influence = weighted @ np.linalg.solve(weighted.T @ design, contrast) * residuals
+    stderr = np.linalg.norm(influence.reshape(-1, 2, len(weights)).sum(axis=1))  # a pair is one draw
     return bool(weights[first] - weights[second] >= CLEAR_LEAD * stderr or stderr < 1e-4 * scale)

@@ -98,6 +98,7 @@ def test_a_window_equal_to_all_references_gets_zeros(method):
 @every_method
 def test_healthy_windows_converge_too(method):
     problem, _ = random_case(6, (4, 5), bend=0.5)
+    problem = problem_for(problem.scorer, problem.reference, 4 * problem.base_value)
     assert all(getattr(explain(problem, window), method).converged for window in problem.reference[:10])
 
 
@@ -126,6 +127,8 @@ def test_an_unusable_window_is_refused_with_the_reason(estimate, value):
     problem, window = random_case(8)
     with pytest.raises(InputError, match="takes 2 cycles of 4 features"):
         estimate(problem, window[:1])
+    with pytest.raises(InputError, match="overflows"):
+        estimate(problem, window * 1e20)
     window[1, 2] = value
     with pytest.raises(InputError, match="missing or non-finite value in sensor3"):
         estimate(problem, window)
