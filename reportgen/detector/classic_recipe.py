@@ -19,7 +19,8 @@ from reportgen.detector.healthy import HealthyModel, fit_healthy
 from reportgen.detector.reference import EARLY_LIFE
 from reportgen.detector.results import ScoredEngine
 from reportgen.detector.scaling import Scaling
-from reportgen.detector.scoring import prepare_fleet, scorable_rows, windows_at
+from reportgen.detector.scoring import NoNetwork, prepare_fleet, scorable_rows, score_prepared, windows_at
+from reportgen.detector.soundness import require_wear
 from reportgen.detector.training import TrainingOptions
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
@@ -57,6 +58,9 @@ def _training(fleet: Fleet, options: TrainingOptions, rng: np.random.Generator) 
     if len(usable) == 1:
         raise InputError("Too few engines: training needs two with a complete window, to learn from one and check one.")
     require_healthy_windows(engines, fraction, _FEWEST_WINDOWS)
+    if options.histories == "failed":
+        standard = Scaling(healthy.mean, 1 / healthy.spread, removes_trend=True)
+        require_wear(score_prepared(prepare_fleet(fleet, healthy, standard, options.window), NoNetwork(), np.inf))
     aside = set(rng.permutation(len(usable))[: max(1, round(HELD_OUT_SHARE * len(usable)))].tolist())
     fitted = [engine for index, engine in enumerate(usable) if index not in aside]
     held_out = [usable[index] for index in sorted(aside)]

@@ -63,7 +63,8 @@ def _run_hashes(readings: Floats) -> _Hashes:
 
 def _hash_rows(words: _Hashes) -> _Hashes:
     """The sum of each row's words, each salted with its place and scrambled by SplitMix64's finaliser."""
-    mixed: _Hashes = words + np.arange(1, words.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    salts = np.arange(1, words.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    mixed: _Hashes = np.add(words, salts, dtype=np.uint64)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     hashes: _Hashes = (mixed ^ (mixed >> np.uint64(31))).sum(axis=1)

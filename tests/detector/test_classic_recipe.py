@@ -53,6 +53,7 @@ def test_it_trains_on_the_sensors_that_an_export_has(public_data):
     ("histories", "cause"),
     [
         (FLEET.histories[:1], "Too few engines"),
+        (simulate_fleet(10, seed=1, to_failure=True, wear=("none",)).histories, "show no wear"),
         ([replace(one, values=np.ones_like(one.values)) for one in FLEET.histories], "Nothing varies"),
         ([replace(one, cycles=one.cycles[:8], values=one.values[:8]) for one in FLEET.histories], "too short"),
     ],
