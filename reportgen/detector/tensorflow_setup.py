@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -31,5 +32,6 @@ with _native_log_silenced():
 
 logging.getLogger("tensorflow").setLevel(logging.ERROR)
 logging.getLogger("absl").setLevel(logging.ERROR)
+warnings.filterwarnings("ignore", r".*does not support masking", UserWarning)  # advice for a model's author
 
 __all__ = ["keras", "tf"]
