@@ -73,6 +73,12 @@ class Language:
         """Scores and attributions: their size depends on the detector, so fixed decimals could print `0.00`."""
         return NONE if value is None else self.number(value, decimals_for(value, digits), signed)
 
+    def reading(self, value: float | None) -> str:
+        """A value as a sensor gave it: up to six digits, and no zeros added."""
+        if value is None or not math.isfinite(value):
+            return NONE
+        return self.number(value, len(f"{value:.{decimals_for(value, 6)}f}".partition(".")[2].rstrip("0")))
+
     def percent(self, share: float | None, decimals: int = 0) -> str:
         if share is None or not math.isfinite(share):
             return NONE

@@ -72,16 +72,17 @@ def _embedded(characters: frozenset[str]) -> str:
 
 
 def _woff_url(weight: int, characters: frozenset[str]) -> str:
-    from fontTools.ttLib import TTFont
+    from fontTools.ttLib.sfnt import SFNTReader, SFNTWriter
 
     request = uharfbuzz.SubsetInput()
     request.unicode_set.update(uharfbuzz.Set(set(map(ord, characters))))
     request.flags = uharfbuzz.SubsetFlags.NO_HINTING
     request.layout_feature_tag_set.clear()
     request.layout_feature_tag_set.add(int.from_bytes(b"kern"))
-    subset = uharfbuzz.subset(_face(weight), request).blob.data
-    font = TTFont(io.BytesIO(subset), recalcTimestamp=False, recalcBBoxes=False)
-    font.flavor = "woff"
+    tables = SFNTReader(io.BytesIO(uharfbuzz.subset(_face(weight), request).blob.data))
     woff = io.BytesIO()
-    font.save(woff)
+    writer = SFNTWriter(woff, tables.numTables, tables.sfntVersion, "woff")
+    for tag in tables.tables:
+        writer[tag] = tables[tag]
+    writer.close()
     return "data:font/woff;base64," + base64.b64encode(woff.getvalue()).decode()

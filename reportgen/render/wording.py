@@ -20,12 +20,17 @@ class Names:
 
     def sensor(self, feature: str) -> str:
         """`Ps30, HPC outlet static pressure`"""
-        return ", ".join(dict.fromkeys(filter(None, (self.symbol(feature), self.description(feature)))))
+        return self._both(feature, "{}, {}")
 
     def in_prose(self, feature: str) -> str:
         """`Ps30 (HPC outlet static pressure)`"""
+        return self._both(feature, "{} ({})")
+
+    def _both(self, feature: str, pattern: str) -> str:
         symbol, description = self.symbol(feature), self.description(feature)
-        return f"{symbol} ({description})" if description not in ("", symbol) else symbol
+        if symbol == description or symbol in description.split():  # not "Mach, Mach number"
+            return description
+        return pattern.format(symbol, description) if description else symbol
 
     def unit(self, feature: str) -> str:
         return self._features[feature].unit

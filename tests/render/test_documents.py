@@ -2,6 +2,7 @@ import csv
 import io
 import re
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 import pypdf
@@ -53,7 +54,7 @@ def test_words_that_must_never_appear(reports):
 
 def test_numbers_agree_in_pdf_html_and_csv(demo_run):
     def shown(value):
-        return np.format_float_positional(float(value), 3, unique=False, fractional=False).rstrip(".")
+        return f"{Decimal(f'{float(value):.2e}'):f}"
 
     def both(html, pdf):
         return visible_text(html.read_bytes()), " ".join(pages(pdf.read_bytes()))
@@ -164,3 +165,13 @@ def test_any_window_and_catalogue_with_a_setting_in_the_lead(steps, count):
     files = render_engine(replace(context, catalogue=catalogue, features=names, window=steps), case)
     assert_layout_holds(files["report.pdf"])
     assert re.search(r"\$Oil_f\d+ (wide){9} \(LPC outlet temperature\) read ", visible_text(files["report.html"]))
+
+
+def test_an_alert_led_by_a_rounding_step_says_so_in_its_finding():
+    case, card = cases.engine_case("alert"), cases.context().card
+    leader = case.scored.features[case.explanations[-1].shap.by_feature.argmax()]
+    quiet = tuple(replace(each, in_noise=0.1) for each in case.assessment.deviations)
+    card = replace(card, caveats=(Caveat(CaveatKind.ROUNDING_STEP, leader, 0.65),))
+    text = text_of(replace(case, assessment=replace(case.assessment, deviations=quiet)), card=card)
+    assert "may be an artefact" in text.partition("Latest cycle")[0]
+    assert "points to the engine" not in text

@@ -57,6 +57,7 @@ def test_numbers_follow_the_language():
     assert [english.number(value, 1, signed=True) for value in (-0.01, 0.01, 2, None)] == ["0.0", "0.0", "+2.0", "–"]
     assert [english.significant(value) for value in (0.0000123456, 0.9996, 0)] == ["0.0000123", "1.00", "0"]
     assert spanish.join(["T24", "T50", "Nc"]) == "T24, T50 y Nc"
+    assert [spanish.reading(value) for value in (0.0004, 392, 8705.56)] == ["0,0004", "392", "8.705,56"]
 
 
 @given(st.floats(1e-8, 1e30))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Red and blue differ for every kind of colour blindness, and each pair that shares a chart also differs in shape or
-# lightness for grey printing. templates/common.css repeats the colours that its keys show.
+# lightness for grey printing. templates/common.css uses the same colours for text.
 INK = "#1c2733"
 MUTED = "#55626f"
 GREY = "#9aa5b1"
@@ -20,6 +20,7 @@ GRID = "#e2e6ea"
 BLUE = "#24557f"
 RED = "#c0271d"
 AMBER = "#a86a00"
+DARK_AMBER = "#7d4f00"  # for text
 PURPLE = "#5d3f97"
 PALE_RED = "#f7d9d5"
 PALE_AMBER = "#fdf3dc"

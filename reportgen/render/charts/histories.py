@@ -14,7 +14,7 @@ from reportgen.render.charts.axes import Scale
 from reportgen.render.charts.drawing import Areas, Drawing, Label, Lines, box
 from reportgen.render.inputs import EngineSummary
 from reportgen.render.page import Page
-from reportgen.render.typeface import BOLD, shortened
+from reportgen.render.typeface import BOLD, shortened, text_width
 
 BAND_IN_NOISE = 2  # half the healthy band's width
 _LOG_ABOVE = 12  # times the lower threshold, which a linear scale would then sink into the axis
@@ -76,13 +76,24 @@ def score_chart(page: Page, scored: ScoredEngine, assessment: Assessment) -> Dra
     drawing.shapes.append(Lines([[(0, flag), (1, flag)]], d.RED, 1, (5, 3)))
     flag_text = _("Flag threshold %(value)s", value=language.significant(context.threshold))
     watch_text = _("Watch threshold %(value)s", value=language.significant(context.watch_threshold))
-    drawing.labels.append(Label(flag_text, 0, flag - 7, shift=4, colour=d.RED))
-    drawing.labels.append(Label(watch_text, 0, watch + (-7 if watch - flag > 15 else 8), shift=4, colour="#7d4f00"))
+    line = across.all(cycles), up.all(scored.scores)
+    watch_heights = [y for y in (watch - 7, watch + 8) if flag + 7 < y < bottom - 5 or y > watch]
+    drawing.labels.append(_clear_of(line, flag_text, [flag - 7], d.RED))
+    drawing.labels.append(_clear_of(line, watch_text, watch_heights, d.DARK_AMBER))
 
     drawing.shapes.extend(axes.series(cycles, scored.scores, across, up, d.BLUE, 1.4))
     flagged = scored.flagged
     drawing.shapes.append(axes.dots(across.all(cycles[flagged]), up.all(scored.scores[flagged]), d.RED, 4.6))
     return drawing
+
+
+def _clear_of(line: tuple[Floats, Floats], text: str, heights: list[float], colour: str) -> Label:
+    """The label at the end of the plot, and at the height, where the line crosses it least."""
+    x, y = line
+    width = text_width(text, d.TEXT_SIZE) / 420  # of a plot between a phone's and a page's
+    places = [Label(text, 0, height, "start", 4, colour) for height in heights]
+    places += [Label(text, 1, height, "end", -4, colour) for height in heights]
+    return min(places, key=lambda place: int(((np.abs(x - place.x) < width) & (np.abs(y - place.y) < 7)).sum()))
 
 
 def deviation_chart(page: Page, scored: ScoredEngine, feature: str, width: float) -> Drawing:
@@ -144,6 +155,6 @@ _STATUS_MARKS = {
     Status.ALERT: ("#fcefed", d.RED, "▲ "),
     Status.CHECK_DATA: ("#f3f0f9", d.PURPLE, "◆ "),
     Status.NOT_ASSESSED: (d.PALE_GREY, d.MUTED, "? "),
-    Status.WATCH: ("#fdf6e5", "#7d4f00", "△ "),
+    Status.WATCH: ("#fdf6e5", d.DARK_AMBER, "△ "),
     Status.NORMAL: ("#f5f7f9", d.INK, ""),
 }

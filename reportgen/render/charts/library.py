@@ -16,7 +16,7 @@ from reportgen.render.charts import drawing as d
 from reportgen.render.charts.drawing import Drawing, Label, Picture, Pixels
 from reportgen.render.language import Language
 
-_DIVERGING = ("#1b4368", "#7fa9cd", "#f6f6f4", "#e58f7c", "#8f1710")
+_DIVERGING = ("#5f97c6", "#a9c8e2", "#f6f6f4", "#df806d", "#7d120c")  # in grey, only what raises the score is dark
 _SEQUENTIAL = ("#f1f5f9", "#7fa9cd", "#1b4368")
 _LOW_TO_HIGH = ("#86b4dc", "#8d7fa8", "#a81d14")  # darker as well as redder, for grey printing
 _HEATMAP_WIDTH = 280  # pixels: about its size on the page, so that the white rule between cells is one pixel wide
@@ -37,7 +37,8 @@ def _bare_axes(width: int, height: int) -> Any:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    figure = Figure((width / 64, height / 64), dpi=64, facecolor="white", layout="none")
+    figure = Figure((width / 64, height / 64), dpi=64, facecolor="white")
+    figure.set_layout_engine("none")  # whatever the user's matplotlibrc says
     FigureCanvasAgg(figure)
     plot = figure.add_axes((0, 0, 1, 1))
     plot.set_axis_off()

@@ -8,8 +8,9 @@ from reportgen.render.charts.drawing import Drawing
 from reportgen.render.charts.histories import score_chart
 from reportgen.render.inputs import EngineCase
 from reportgen.render.page import Page
+from reportgen.render.views.advice import next_steps, notes
 from reportgen.render.views.evidence import Evidence, evidence_view
-from reportgen.render.views.finding import Story, finding, next_steps, notes
+from reportgen.render.views.finding import Story, finding
 from reportgen.render.views.sensors import SensorRow, share_of_rise
 
 

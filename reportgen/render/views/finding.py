@@ -1,27 +1,23 @@
-"""What an engine's first page says: the finding, the notes and what to check next."""
+"""An engine's finding: two or three sentences in physical terms."""
 
 from typing import assert_never
 
 import numpy as np
 
-from reportgen.assess.results import FindingKind, Status, WearPattern
+from reportgen.assess.results import FindingKind, Status
 from reportgen.assess.rules import CLEAR_RUN, WATCH_RUN
 from reportgen.detector.card import CaveatKind
-from reportgen.detector.results import Unscored
 from reportgen.explainers.ranking import LEADING, leading_features
 from reportgen.render.charts.histories import BAND_IN_NOISE
 from reportgen.render.inputs import EngineCase
 from reportgen.render.page import Page
 from reportgen.render.views.sensors import (
     Readings,
-    cycle_span,
     finding_sentence,
     share_of_rise,
     suspect_features,
     unscored_reason,
 )
-
-_MOST_FINDINGS = 3  # in the notes, which must leave the first page one page
 
 
 class Story:
@@ -40,8 +36,17 @@ class Story:
         self.sound = [each for each in found.deviations if each.feature not in self.suspects]
         self.moved = [each for each in self.sound if abs(each.in_noise) > BAND_IN_NOISE]
         # The explanation speaks for the status only if it is of this episode and no suspect sensor is in its score.
-        is_recent = self.explanation and found.onset_cycle is not None and self.explanation.cycle >= found.onset_cycle
+        is_open = found.status in (Status.ALERT, Status.WATCH)
+        is_recent = (
+            is_open
+            and self.explanation
+            and found.onset_cycle is not None
+            and self.explanation.cycle >= found.onset_cycle
+        )
         self.is_explained = bool(is_recent) and not self.suspects
+        rounded = [each.feature for each in page.context.card.caveats if each.kind == CaveatKind.ROUNDING_STEP]
+        self.is_led_by_rounding = any(leader in rounded for leader in self.leading[:1])
+        self.may_be_artefact = self.is_explained and self.is_led_by_rounding and len(self.moved) < 2
         self.named = self.leading if self.is_explained else tuple(each.feature for each in self.sound[:LEADING])
 
     def symbols(self, features: list[str] | tuple[str, ...]) -> str:
@@ -125,7 +130,12 @@ def _sensors(story: Story) -> str:
 def _confidence(story: Story) -> str:
     language = story.page.language
     _ = language.gettext
-    if len(story.moved) > 1:
+    if story.may_be_artefact:
+        origin = _(
+            "This detector is known to react to the rounding step of %(sensor)s, so this may be an artefact",
+            sensor=story.symbols(story.leading[:1]),
+        )
+    elif len(story.moved) > 1:
         origin = _(
             "With %(count)s sensors outside their healthy band, this points to the engine rather than a sensor",
             count=len(story.moved),
@@ -210,80 +220,3 @@ def _normal(story: Story) -> list[str]:
         sensor=story.symbols(story.leading[:1]),
     )
     return [*sentences, past]
-
-
-def notes(story: Story) -> tuple[str, ...]:
-    """What else bears on how far the finding can be trusted."""
-    page, found, scored = story.page, story.found, story.case.scored
-    _ = page.language.gettext
-    said = []
-    for caveat in page.context.card.caveats:
-        if caveat.kind == CaveatKind.ROUNDING_STEP and caveat.feature in story.leading[:1]:
-            text = _(
-                "%(sensor)s leads, and this detector is known to raise alarms on that sensor’s rounding step: the "
-                "flag may be an artefact.",
-                sensor=story.symbols(story.leading[:1]),
-            )
-            said.append(text)
-        elif caveat.kind == CaveatKind.SCALED_UNITS:
-            said.append(_("The data came already scaled, so readings are not in physical units."))
-    others = found.findings[1:] if found.status == Status.CHECK_DATA else found.findings
-    said += [finding_sentence(page, each) for each in others[:_MOST_FINDINGS]]
-    if (more := len(others) - _MOST_FINDINGS) > 0:
-        said.append(
-            page.language.ngettext("The data has %(num)s more fault.", "The data has %(num)s more faults.", more)
-        )
-    if found.status in (Status.ALERT, Status.CHECK_DATA) and found.unscored not in (
-        Unscored.SCORED,
-        Unscored.MISSING_DATA,
-    ):
-        said.append(unscored_reason(page, found.unscored, scored.misfit))
-    if outside := int((scored.unscored == Unscored.OUTSIDE_DOMAIN).sum()):
-        said.append(_("Windows not scored because of settings outside the training domain: %(count)s.", count=outside))
-    if closed := [each for each in found.episodes if each.level == Status.ALERT and not each.is_open]:
-        span = cycle_span(page, closed[-1].first_cycle, closed[-1].last_cycle)
-        if closed[-1].closed_by_visit:
-            said.append(_("An earlier alert, over %(span)s, was closed by a shop visit.", span=span))
-        else:
-            said.append(_("An earlier alert, over %(span)s, closed when the score stayed down.", span=span))
-    if visits := scored.history.shop_visits:
-        said.append(_("The engine is judged afresh from cycle %(cycle)s, after its last shop visit.", cycle=visits[-1]))
-    if scored.starts_mid_life:
-        said.append(_("The history starts in mid-life, so the engine is judged against the fleet’s baseline alone."))
-    if failing := sum(not all(each.checks.values()) for each in story.case.explanations):
-        counts = {"failing": failing, "total": len(story.case.explanations)}
-        said.append(_("The explanation failed a check at %(failing)s of the %(total)s flagged cycles.", **counts))
-    return tuple(said)
-
-
-def next_steps(story: Story) -> tuple[str, ...]:
-    _, found = story.page.language.gettext, story.found
-    steps = []
-    if found.status in (Status.ALERT, Status.WATCH):
-        if story.named:
-            sensors = story.symbols(story.named)
-            steps.append(
-                _("Consider comparing %(sensors)s with your trend monitoring and the logbook.", sensors=sensors)
-            )
-        if found.pattern == WearPattern.HPC:
-            steps.append(_("The signs of the deviations suggest HPC wear, an inference that a borescope could test."))
-        elif found.pattern == WearPattern.FAN:
-            steps.append(_("The signs of the deviations suggest fan wear, an inference that an inspection could test."))
-        elif found.status == Status.ALERT:
-            steps.append(_("The deviations fit no known wear pattern. A wider review of the engine may be worthwhile."))
-        if found.status == Status.WATCH:
-            steps.append(_("Consider reporting on this engine more often, so that an alert is seen at once."))
-    if story.suspects:
-        sensors = story.symbols(story.suspects)
-        steps.append(_("Consider checking the probe, wiring and calibration of %(sensors)s.", sensors=sensors))
-    if any(each.kind == FindingKind.GAPS for each in story.current) or found.unscored == Unscored.MISSING_DATA:
-        steps.append(_("Consider recovering the missing readings from the recorder or the export, and running again."))
-    elif found.unscored == Unscored.TOO_FEW_CYCLES:
-        steps.append(_("Consider running again once the engine has flown more cycles."))
-    elif found.unscored == Unscored.OUTSIDE_DOMAIN:
-        steps.append(_("Consider checking the recorded settings, or training a detector on data that covers them."))
-    elif found.unscored == Unscored.DOES_NOT_FIT:
-        steps.append(_("Consider checking this engine’s units and column order against the training data."))
-    if found.latest_score is None:
-        steps.append(_("Until then, rely on your other monitoring of this engine."))
-    return tuple(steps) or (_("Nothing here suggests more than routine monitoring."),)

@@ -58,7 +58,7 @@ class Readings:
         if found := self.deviations.get(feature):
             decimals = _decimals(found)
             return language.number(found.healthy, decimals), language.number(found.healthy + found.difference, decimals)
-        return NONE, language.significant(self._scored.readings[self._row, self._scored.features.index(feature)], 4)
+        return NONE, language.reading(self._scored.readings[self._row, self._scored.features.index(feature)])
 
     def row(self, feature: str, share: float | None = None) -> SensorRow:
         language, names, found = self._page.language, self._page.names, self.deviations.get(feature)
@@ -96,8 +96,9 @@ def finding_sentence(page: Page, finding: Finding) -> str:
     span = cycle_span(page, finding.first_cycle, finding.last_cycle)
     if feature is None:
         return _("Rows are missing or in conflict at %(span)s.", span=span)
-    is_stuck = finding.kind == FindingKind.STUCK
-    size = names.quantity(feature, page.language.significant(finding.size, 6 if is_stuck else 3, signed=not is_stuck))
+    language, is_stuck = page.language, finding.kind == FindingKind.STUCK
+    amount = language.reading(finding.size) if is_stuck else language.significant(finding.size, signed=True)
+    size = names.quantity(feature, amount)
     facts = {"sensor": names.in_prose(feature), "size": size, "span": span, "cycle": finding.first_cycle}
     match finding.kind:
         case FindingKind.STEP:
