@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any
 
-import chardet
 import numpy as np
 
 from reportgen.arrays import Floats
@@ -20,7 +19,7 @@ from reportgen.fleet.tables.table import HEAD_ROWS, Block, Request, Row, Table, 
 
 _SPACES = " "  # any run of spaces and tabs
 _BLOCK_CHARACTERS = 1_000_000
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-", "?")  # the commonest that `is_empty` knows
 _SAMPLE_BYTES = 64_000_000
 
@@ -31,8 +30,7 @@ class TextTable(Table):
     def __init__(self, file: InputFile) -> None:
         self.name, self._file = file.name, file
         self.most_rows = _count_lines(file)
-        found = chardet.detect(file.read(_SAMPLE_BYTES + 1), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
-        self._encoding = found["encoding"] if found["encoding"] not in (None, "ascii") else "utf-8"
+        self._encoding = _encoding(file.read(_SAMPLE_BYTES + 1))
         with self._text() as text:
             lines = list(islice((line for line in text if line.strip()), HEAD_ROWS))
         self._separator = _separator(lines)
@@ -92,6 +90,15 @@ def _count_lines(file: InputFile) -> int:
             limits.require_within(size, limits.BYTES, "bytes, unpacked", file.name)
             limits.require_within(max(feeds, returns) - 1, limits.ROWS, "rows", file.name)
     return feeds + returns - pairs + 1
+
+
+def _encoding(sample: bytes) -> str:
+    if sample.isascii() and b"\0" not in sample:  # chardet would take longer to start than a subset takes to read
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    return found or "utf-8"
 
 
 def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
