@@ -11,7 +11,7 @@ from reportgen.render.page import Page
 from reportgen.render.views.advice import next_steps, notes
 from reportgen.render.views.evidence import Evidence, evidence_view
 from reportgen.render.views.finding import Story, finding
-from reportgen.render.views.sensors import SensorRow, share_of_rise
+from reportgen.render.views.sensors import SensorRow, share_of_rise, suspect_features
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def engine_view(page: Page, case: EngineCase) -> EngineView:
 def _sensors(story: Story) -> tuple[str, list[SensorRow]]:
     _ = story.page.language.gettext
     if story.flagged and story.explanation:
-        rows = {each: story.flagged.row(each, share_of_rise(story.explanation, [each])) for each in story.leading}
+        rows = {each: story.flagged.row(each, share_of_rise(story.explanation, each)) for each in story.leading}
         heading = _("Leading sensors at the last flagged cycle, %(cycle)s", cycle=story.flagged.cycle)
     elif story.latest:
         rows = {each: story.latest.row(each) for each in list(story.latest.deviations)[:LEADING]}
@@ -90,7 +90,9 @@ def _facts(page: Page, case: EngineCase) -> tuple[Fact, ...]:
         Fact(_("Latest cycle"), str(found.last_cycle)),
         Fact(_("Latest score"), language.significant(found.latest_score)),
         Fact(_("Flagged cycles"), language.number(found.flagged_cycles)),
-        Fact(_("Trend"), page.names.trend(found.trend)),
+        Fact(
+            _("Trend, other sensors") if suspect_features(found.findings) else _("Trend"), page.names.trend(found.trend)
+        ),
     ]
     if found.last_date:
         facts.append(Fact(_("Data as of"), language.date(found.last_date)))

@@ -100,7 +100,7 @@ def _waterfall(page: Page, explanation: CycleExplanation) -> Figure:
         score=language.significant(explanation.score),
         sensor=page.names.symbol(leader),
         value=language.significant(explanation.shap.by_feature.max()),
-        share=language.percent(share_of_rise(explanation, [leader])),
+        share=language.percent(share_of_rise(explanation, leader)),
     )
     return Figure((attributions.waterfall(page, explanation),), shows)
 

@@ -117,12 +117,13 @@ def _sensors(story: Story) -> str:
     if readings is None or not named:
         return ""
     facts = {"cycle": readings.cycle, "readings": language.join(map(readings.phrase, named))}
-    share = share_of_rise(story.explanation, named) if story.explanation and story.is_explained else None
-    if share is None:
+    explanation = story.explanation if story.is_explained else None
+    shares = [share_of_rise(explanation, feature) for feature in named] if explanation else [None]
+    if None in shares:
         return _("At cycle %(cycle)s, %(readings)s.", **facts)
     return _(
         "At cycle %(cycle)s, %(readings)s, which accounts for %(share)s of the score’s rise.",
-        share=language.percent(share),
+        share=language.percent(sum(round(share or 0, 2) for share in shares)),  # as the table's rows add up
         **facts,
     )
 

@@ -20,10 +20,9 @@ class SensorRow:
     share: str  # of the score's rise above the base value
 
 
-def share_of_rise(explanation: CycleExplanation, features: Sequence[str]) -> float | None:
+def share_of_rise(explanation: CycleExplanation, feature: str) -> float | None:
     rise = explanation.score - explanation.base_value
-    columns = [explanation.features.index(feature) for feature in features]
-    return float(explanation.shap.by_feature[columns].sum()) / rise if rise > 0 else None
+    return float(explanation.shap.by_feature[explanation.features.index(feature)]) / rise if rise > 0 else None
 
 
 def signed_difference(page: Page, deviation: Deviation) -> str:
