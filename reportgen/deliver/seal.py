@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from asn1crypto import cms, core, x509
 
-from reportgen.deliver.signing import DIGEST, SigningKey, may_sign, name_of, store_of, wait_for
+from reportgen.deliver.signing import DIGEST, SigningKey, may_sign, name_of, wait_for
 from reportgen.errors import InputError
 
 # isort: split
@@ -18,6 +18,7 @@ from pyhanko.keys import load_certs_from_pemder_data
 from pyhanko.sign import general, signers
 from pyhanko.sign.validation.generic_cms import validate_sig_integrity
 from pyhanko_certvalidator import CertificateValidator, ValidationContext, errors
+from pyhanko_certvalidator.registry import CertificateRegistry
 
 # A signed attribute, which other tools ignore, under the arc that needs no registration (ITU-T X.667).
 _CONTENTS_OID = "2.25.197302613482095817461530274469102837451"
@@ -76,7 +77,7 @@ def read_seal(encoded: bytes) -> Seal | None:
         _, is_genuine = validate_sig_integrity(signer, own, "data", actual_digest=values["message_digest"])
         contents = msgspec.json.decode(values[_CONTENTS_OID], type=_Contents)
         # CMS leaves its wrapping and certificates unsigned, so they are rebuilt from what is signed and compared.
-        copier = signers.ExternalSigner(own, store_of(chain), signer["signature"].native)
+        copier = signers.ExternalSigner(own, CertificateRegistry.build(chain), signer["signature"].native)
         is_whole = _fingerprints(chain) == contents.certificates and _envelope(copier, attributes) == encoded
         seal = Seal(contents.files, values["signing_time"], own, chain)
         str(seal)  # the parser is lazy

@@ -24,7 +24,7 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore", CryptographyDeprecationWarning)  # pyHanko imports DSA, which we never use
     from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
     from pyhanko.sign import fields, signers
-    from pyhanko_certvalidator.registry import SimpleCertificateStore
+    from pyhanko_certvalidator.registry import CertificateRegistry
 
 PASSPHRASE_VARIABLE = "REPORTGEN_KEY_PASSPHRASE"
 DIGEST = "sha256"
@@ -38,7 +38,7 @@ class SigningKey(signers.Signer):
     def __init__(
         self, key: rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey, certificates: list[x509.Certificate]
     ) -> None:
-        super().__init__(signing_cert=certificates[0], cert_registry=store_of(certificates))
+        super().__init__(signing_cert=certificates[0], cert_registry=CertificateRegistry.build(certificates))
         self._key = key
         self.certificates = certificates  # the signer's own comes first
         self.name = name_of(certificates[0].subject)
@@ -101,12 +101,6 @@ def _unlock(path: Path) -> pkcs12.PKCS12KeyAndCertificates:
         return pkcs12.load_pkcs12(content, os.fsencode(passphrase))
     except ValueError:
         raise InputError(f"The passphrase does not open {path}.") from None
-
-
-def store_of(certificates: list[x509.Certificate]) -> SimpleCertificateStore:
-    store = SimpleCertificateStore()
-    store.register_multiple(certificates)
-    return store
 
 
 def may_sign(certificate: x509.Certificate) -> bool:

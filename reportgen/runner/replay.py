@@ -76,8 +76,8 @@ def _summary(run: StoredRun, explained: Explained, agrees: bool) -> str:
     engines = run.analysis.engines.values()
     scores = sum(int(np.isfinite(engine.scored.scores).sum()) for engine in engines)
     lines = [
-        f"{'reproduced' if agrees else 'FAILED to reproduce'} {scores:,} scores and flags, {len(engines):,} statuses "
-        f"and the explanations of {sum(map(len, explained.values())):,} cycles.",
+        f"{'reproduced' if agrees else 'FAILED to reproduce'} the scores and flags ({scores:,}), "
+        f"statuses ({len(engines):,}) and explained cycles ({sum(map(len, explained.values())):,}).",
         f"  Tolerances: scores {SCORE_TOLERANCE:.2%}; statuses exact; SHAP {tolerances.SHAP_STANDARD_ERRORS} standard "
         f"errors; Integrated Gradients {tolerances.IG_SHARE:.0%}; LIME {tolerances.LIME_SHARE:.0%}.",
     ]

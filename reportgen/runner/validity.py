@@ -92,8 +92,10 @@ def confirming(run: StoredRun) -> Iterator[Callable[[], Confirmation | None]]:
     worker = loky.ProcessPoolExecutor(1, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread)
     try:
         yield worker.submit(_confirm, run.detector, claim).result
-    finally:
+    except BaseException:
         worker.shutdown(kill_workers=True)
+        raise
+    worker.shutdown(wait=False)  # left to end by itself, it frees the semaphore that shap's progress bar made
 
 
 def _start_worker(driver: int) -> None:
