@@ -3,21 +3,16 @@
 import tempfile
 from pathlib import Path
 
-import pandas as pd
-
 from benchmarks.processes import REPORTGEN, measure, print_table
 from reportgen.fleet.simulator import simulate_fleet
 from reportgen.resources import DEMO_DETECTOR
 from reportgen.store.record import read_record
+from tests.fleet.frames import frame_of
 
 
 def write_fleet(path, copies):
     """Copies of the same 100 engines under other ids, so that the work grows exactly with the fleet."""
-    fleet = simulate_fleet(100, seed=7, wear=("hpc", "fan"))
-    rows = pd.concat(
-        pd.DataFrame(history.values, columns=fleet.features).assign(engine=history.engine, cycle=history.cycles)
-        for history in fleet.histories
-    )
+    rows = frame_of(simulate_fleet(100, seed=7, wear=("hpc", "fan")))
     for copy in range(copies):
         rows.assign(engine=f"{copy}-" + rows.engine).to_csv(path, mode="a", header=not copy, index=False)
     return len(rows) * copies

@@ -16,6 +16,7 @@ import pandas as pd
 import reportgen
 from benchmarks.processes import REPORTGEN, measure, print_table
 from reportgen.store.record import read_record
+from tests.deliver.keys import identity
 
 PUBLISHED_THRESHOLD = 0.023106834152995456
 
@@ -90,7 +91,8 @@ def other_jobs(bench):
     """Inputs and commands that the main table does not cover."""
     fd001, run, package = bench.trained("FD001"), bench.scratch / "run", bench.scratch / "run.zip"
     measure(REPORTGEN, "run", *fd001, "--out", run)
-    measure(REPORTGEN, "package", run, "--out", package)
+    key = identity("Benchmark", kind="rsa").write_p12(bench.scratch / "key.p12")
+    measure(REPORTGEN, "package", run, "--out", package, "--sign", key)
     top = read_record(run).engines[0]
     workbook = bench.scratch / "fleet.xlsx"
     pd.read_csv(bench.data / "cmapss/test_FD001.txt", sep=r"\s+", header=None).to_excel(
@@ -109,7 +111,7 @@ def other_jobs(bench):
         "FD002": (REPORTGEN, "run", *bench.trained("FD002")),
         "FD003": (REPORTGEN, "run", *bench.trained("FD003")),
         "`explain`": (REPORTGEN, "explain", run, "--engine", top.engine, "--cycle", top.last_cycle),
-        "`package`, FD001": (REPORTGEN, "package", run, "--out", "run.zip"),
+        "`package --sign`, FD001": (REPORTGEN, "package", run, "--out", "run.zip", "--sign", key),
         "`verify`": (REPORTGEN, "verify", package),
         "`verify --replay`": (REPORTGEN, "verify", package, "--replay"),
         "`mail`": (REPORTGEN, "mail", run, "--from", "a@example.org", "--to", "b@example.org", "--out", "mail"),

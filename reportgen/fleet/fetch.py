@@ -26,7 +26,11 @@ _LARGEST_FILE = 20_000_000  # bytes; NASA's largest has about half
 
 
 def fetch(
-    out: Path | str, url: str = NASA_URL, progress: Progress = SILENT, *, sums: Mapping[str, str] = NASA_SUMS
+    out: Path | str = "data/cmapss",
+    url: str = NASA_URL,
+    progress: Progress = SILENT,
+    *,
+    sums: Mapping[str, str] = NASA_SUMS,
 ) -> Path:
     """Put the files that `sums` names into the folder `out`. Nothing is written unless all of them match."""
     out = Path(out)

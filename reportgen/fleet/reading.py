@@ -25,7 +25,7 @@ from reportgen.fleet.tables.table import Table
 if TYPE_CHECKING:
     import pandas as pd
 
-Data: TypeAlias = "Path | str | pd.DataFrame"
+Data: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 RemainingLife: TypeAlias = "Data | Sequence[float | None] | Mapping[Any, float | None] | pd.Series[Any]"
 
 

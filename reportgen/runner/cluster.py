@@ -16,7 +16,7 @@ from reportgen.runner.pool import Pool
 _WAIT_SECONDS = 15
 
 
-class _Delivery(WorkerPlugin):
+class _Delivery(WorkerPlugin):  # type: ignore[misc]
     """Unlike scattered data, a plugin also reaches workers that join or restart later."""
 
     def __init__(self, key: str, value: Any) -> None:

@@ -3,19 +3,17 @@
 from pathlib import Path
 from typing import Literal
 
-import pandas as pd
-
 from reportgen.fleet.catalogue import read_catalogue
 from reportgen.fleet.history import Fleet
-from reportgen.fleet.reading import describe_reading, read_fleet
+from reportgen.fleet.reading import Data, describe_reading, read_fleet
 from reportgen.progress import Progress
-from reportgen.runner.options import Data, DataOptions
+from reportgen.runner.options import DataOptions
 
 
 def read_data(data: Data, part: Literal["test", "train"], options: DataOptions, progress: Progress) -> Fleet:
     catalogue = options.get("catalogue")
     fleet = read_fleet(
-        data if isinstance(data, pd.DataFrame) else Path(data),
+        data,
         subset=options.get("subset"),
         part=part,
         rul=options.get("rul"),

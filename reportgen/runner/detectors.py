@@ -11,12 +11,12 @@ from reportgen.detector.training import Histories, TrainingOptions, train_detect
 from reportgen.errors import InputError
 from reportgen.fleet.demo import demo_training_fleet
 from reportgen.fleet.history import Fleet
+from reportgen.fleet.reading import Data
 from reportgen.fleet.snapshot import content_hash
 from reportgen.progress import SILENT, Progress
 from reportgen.runner.data import read_data
 from reportgen.runner.identity import content_id
 from reportgen.runner.options import (
-    Data,
     DataOptions,
     Names,
     PathLike,
@@ -30,7 +30,7 @@ _KEPT = Path("models")
 
 
 def train(
-    data: Data | None = None,
+    data: "Data | None" = None,
     *,
     out: PathLike,
     demo: bool = False,

@@ -1,21 +1,19 @@
 """The keywords that several jobs share. They are the command line's options, with `_` for `-`."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict
 
-import pandas as pd
-
 from reportgen.detector.training import Histories, TrainingOptions
+from reportgen.fleet.reading import Data, RemainingLife
 
 PathLike = str | os.PathLike[str]
-Data = PathLike | pd.DataFrame
 Names = str | int | Iterable[str | int]  # a list, or one text with commas
 
 
 class DataOptions(TypedDict, total=False):
     subset: str | None
-    rul: "PathLike | Sequence[int] | Mapping[Any, int] | pd.Series[Any] | None"
+    rul: "RemainingLife | None"
     columns: Mapping[str, str] | None
     catalogue: PathLike | None
 
@@ -36,7 +34,7 @@ class TrainOptions(DataOptions, total=False):
 
 class EvaluateOptions(TrainOptions, total=False):
     model: PathLike | None
-    train: Data | None
+    train: "Data | None"
     scaled: bool
     engines: Names | None
     out: PathLike | None

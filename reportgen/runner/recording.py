@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
-import pandas as pd
 
 from reportgen.assess.results import Change, Status
 from reportgen.fleet.history import Fleet
@@ -32,6 +31,9 @@ from reportgen.store.record import FORMAT_VERSION, ChangeRecord, EngineRecord, R
 from reportgen.store.tables import read_table
 from reportgen.store.workspace import Workspace
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 RESULTS = "results/"
 
 
@@ -52,15 +54,15 @@ class RunResult:
         return {status: counts[status] for status in Status}
 
     @property
-    def engines(self) -> pd.DataFrame:
+    def engines(self) -> "pd.DataFrame":
         return read_table(self.folder / RESULTS / ENGINES)
 
     @property
-    def scores(self) -> pd.DataFrame:
+    def scores(self) -> "pd.DataFrame":
         return read_table(self.folder / RESULTS / SCORES)
 
     @property
-    def attributions(self) -> pd.DataFrame:
+    def attributions(self) -> "pd.DataFrame":
         return read_table(self.folder / RESULTS / ATTRIBUTIONS)
 
     @property

@@ -11,6 +11,7 @@ from reportgen.assess.changes import compare
 from reportgen.assess.results import Change, Status
 from reportgen.detector.bundle import detector_files
 from reportgen.errors import InputError
+from reportgen.fleet.reading import Data
 from reportgen.fleet.snapshot import fleet_to_files
 from reportgen.progress import SILENT, Progress
 from reportgen.render.inputs import Context, Look
@@ -23,7 +24,7 @@ from reportgen.runner.cases import make_context
 from reportgen.runner.identity import run_id_of
 from reportgen.runner.journal import Journal, folder_of
 from reportgen.runner.limits import read_limits
-from reportgen.runner.options import Data, PathLike, RunOptions, listed, require_known
+from reportgen.runner.options import PathLike, RunOptions, listed, require_known
 from reportgen.runner.pool import Pool, open_pool
 from reportgen.runner.production import Production
 from reportgen.runner.recording import RESULTS, RunResult, make_record, output_folder, stage_results
@@ -37,7 +38,7 @@ from reportgen.store.workspace import Workspace, claim
 _FORMATS = ("html", "pdf")
 
 
-def run(data: Data | None = None, *, progress: Progress = SILENT, **options: Unpack[RunOptions]) -> RunResult:
+def run(data: "Data | None" = None, *, progress: Progress = SILENT, **options: Unpack[RunOptions]) -> RunResult:
     """Score, assess, explain and report on every engine. Without `data`, on the simulated demo fleet."""
     require_known(options, RunOptions)
     look = _look(options)

@@ -2,21 +2,19 @@
 
 from pathlib import Path
 
-import pandas as pd
-
 from reportgen.detector.bundle import Detector, open_detector
 from reportgen.detector.fingerprints import shared_engines
 from reportgen.detector.training import TrainingOptions
 from reportgen.errors import InputError
 from reportgen.fleet.demo import demo_fleet, demo_training_fleet
 from reportgen.fleet.history import Fleet
-from reportgen.fleet.reading import is_nasa_archive
+from reportgen.fleet.reading import Data, is_nasa_archive
 from reportgen.fleet.snapshot import content_hash
 from reportgen.progress import Progress
 from reportgen.resources import DEMO_DETECTOR
 from reportgen.runner.data import read_data
 from reportgen.runner.detectors import kept_detector
-from reportgen.runner.options import Data, DataOptions, EvaluateOptions, recipe_keywords
+from reportgen.runner.options import DataOptions, EvaluateOptions, recipe_keywords
 
 _NO_DETECTOR = (
     "No detector was given. Add `--train FILE --histories failed|healthy`, or `--model DIR` after\n"
@@ -24,7 +22,7 @@ _NO_DETECTOR = (
 )
 
 
-def load_sources(data: Data | None, options: EvaluateOptions, progress: Progress) -> tuple[Fleet, Detector]:
+def load_sources(data: "Data | None", options: EvaluateOptions, progress: Progress) -> tuple[Fleet, Detector]:
     model, train, keywords = options.get("model"), options.get("train"), recipe_keywords(options)
     if model is not None and (train is not None or keywords):
         option = "train" if train is not None else min(keywords).replace("_", "-")
@@ -42,7 +40,7 @@ def load_sources(data: Data | None, options: EvaluateOptions, progress: Progress
         if not keywords:
             return fleet, open_detector(DEMO_DETECTOR)
         training = demo_training_fleet()
-    elif _is_archive(data):
+    elif is_nasa_archive(data):
         training = read_data(data, "train", {"subset": options.get("subset")}, progress)
     else:
         raise InputError(_NO_DETECTOR)
@@ -57,15 +55,11 @@ def _demo(options: EvaluateOptions, progress: Progress) -> Fleet:
     return demo_fleet()
 
 
-def _is_archive(data: Data | None) -> bool:
-    return data is not None and not isinstance(data, pd.DataFrame) and is_nasa_archive(Path(data))
-
-
-def _for_file(data: Data, other: Data | None, options: DataOptions) -> DataOptions:
+def _for_file(data: Data, other: "Data | None", options: DataOptions) -> DataOptions:
     """With a plain file on one side and NASA's archive on the other, each takes only the options meant for it."""
-    if _is_archive(data) == _is_archive(other) or other is None:
+    if is_nasa_archive(data) == is_nasa_archive(other) or other is None:
         return options
-    return options | ({"columns": None} if _is_archive(data) else {"subset": None})
+    return options | ({"columns": None} if is_nasa_archive(data) else {"subset": None})
 
 
 def _independent_detector(fleet: Fleet, training: Fleet, recipe: TrainingOptions, progress: Progress) -> Detector:

@@ -5,8 +5,10 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
 # An apostrophe goes before whatever a spreadsheet would run, and before an apostrophe so that it can be undone.
 _NEEDS_GUARD = re.compile(r"[=+\-@\t\r\n']|\s+[=+\-@]")
@@ -24,7 +26,9 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
     return buffer.getvalue().encode()
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(path: Path) -> "pd.DataFrame":
+    import pandas as pd
+
     table = pd.read_csv(
         path,
         dtype=dict.fromkeys(_TEXT_COLUMNS, str),

@@ -1,8 +1,9 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import reportgen
@@ -13,17 +14,11 @@ from reportgen.resources import DEMO_DETECTOR
 from reportgen.store.record import changed_files, read_record
 from reportgen.store.tables import read_table
 from tests import commands
-
-
-def as_frame(fleet):
-    return pd.concat(
-        pd.DataFrame(history.values, columns=fleet.features).assign(engine=history.engine, cycle=history.cycles)
-        for history in fleet.histories
-    )
+from tests.fleet.frames import frame_of
 
 
 def small_fleet(*plans):
-    return as_frame(simulate_fleet(list(plans), seed=5))
+    return frame_of(simulate_fleet(list(plans), seed=5))
 
 
 def test_the_demo_writes_every_file_and_shows_every_status(demo_run):
@@ -96,7 +91,7 @@ def test_evaluate_gives_the_runs_scores_and_stops_there(demo_run, tmp_path):
 
 def test_each_distinct_run_gets_its_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    data = as_frame(demo_fleet())
+    data = frame_of(demo_fleet())
     first, again = (reportgen.evaluate(data, model=DEMO_DETECTOR) for _ in range(2))
     other = reportgen.evaluate(data.assign(sensor4=data.sensor4 + 0.01), model=DEMO_DETECTOR)
     assert first.folder == again.folder != other.folder
@@ -175,7 +170,7 @@ def test_a_run_of_a_later_format_is_refused_by_name(demo_run, tmp_path):
 
 def test_a_detector_is_found_again_by_content_and_settings_not_by_name(files, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    training = as_frame(simulate_fleet(4, seed=9, to_failure=True))
+    training = frame_of(simulate_fleet(4, seed=9, to_failure=True))
     training.to_csv("train.csv", index=False)
     training.to_csv("renamed.tsv", index=False, sep="\t")
 
@@ -189,3 +184,20 @@ def test_a_detector_is_found_again_by_content_and_settings_not_by_name(files, tm
     assert detector_of("train.csv", threshold=0.5) != first
     training.assign(sensor4=training.sensor4 + 0.5).to_csv("train.csv", index=False)
     assert detector_of("train.csv") != first
+
+
+def test_scoring_explaining_by_scores_and_rendering_never_import_tensorflow(demo_run):
+    program = f"""
+import sys
+from reportgen.render.inputs import EngineCase
+from reportgen.runner import explaining, stored, tasks
+import shap, seaborn
+
+run = stored.open_run({str(demo_run)!r})
+shared, ranked = tasks.Shared(run.detector, run.context), run.analysis.ranked
+assert explaining.evidence_tasks(ranked)[0].run(shared)
+quiet = ranked[-1]
+assert tasks.EngineTask(EngineCase(quiet.folder, quiet.scored, quiet.assessment, None, (), None, {{}})).run(shared)
+assert "tensorflow" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
