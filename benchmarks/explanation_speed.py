@@ -9,6 +9,7 @@ scaled to our error as if error fell with the square root of time. Compiling and
 import argparse
 import warnings
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -91,7 +92,7 @@ def compare(subject, count):
     rivals = {"shap.PermutationExplainer": partial(shap_permutation, references)}
     for name in SHAPIQ_ESTIMATORS:
         if hasattr(shapiq.approximator, name):
-            rivals[f"shapiq {shapiq.__version__} {name}"] = partial(by_shapiq, name, references)
+            rivals[f"shapiq {version('shapiq')} {name}"] = partial(by_shapiq, name, references)
     for name, estimate in rivals.items():
         runs = [at_equal_error(subject, estimate, *each) for each in zip(windows, errors, strict=True)]
         error, with_xla, compiled = np.mean(runs, axis=0)

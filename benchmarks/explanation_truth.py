@@ -49,7 +49,12 @@ class Subject:
         return np.concatenate(scores).astype(float)
 
     def true_shap(self, window):
-        return self._cached("shap", window, self._permutations)
+        content = self.detector.model_file + self.detector.reference.tobytes() + window.tobytes()
+        path = CACHE / f"shap-{SHAP_PRECISION}-{hashlib.sha256(content).hexdigest()[:16]}.npy"
+        if not path.exists():
+            CACHE.mkdir(parents=True, exist_ok=True)
+            np.save(path, self._permutations(window))
+        return np.load(path)
 
     def true_ig(self, window):
         gaps = window - self.detector.reference
@@ -75,19 +80,11 @@ class Subject:
                 if np.linalg.norm(stderr) <= SHAP_PRECISION * np.linalg.norm(values):
                     return values
 
-    def _cached(self, kind, window, compute):
-        content = self.detector.model_file + self.detector.reference.tobytes() + window.tobytes()
-        path = CACHE / f"{kind}-{SHAP_PRECISION}-{hashlib.sha256(content).hexdigest()[:16]}.npy"
-        if not path.exists():
-            CACHE.mkdir(parents=True, exist_ok=True)
-            np.save(path, compute(window))
-        return np.load(path)
-
 
 def relative_error(values, truth):
     return np.linalg.norm(np.reshape(values, truth.shape) - truth) / np.linalg.norm(truth)
 
 
-def timed(function, *args, clock=time.perf_counter):
-    started = clock()
-    return function(*args), clock() - started
+def timed(function, *args):
+    started = time.perf_counter()
+    return function(*args), time.perf_counter() - started

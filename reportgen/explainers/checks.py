@@ -72,7 +72,7 @@ def _absent(game: Game, sets: list[Ints]) -> Bools:
     absent = np.zeros((len(sets), game.window.shape[1]), bool)
     for row, features in zip(absent, sets, strict=True):
         row[features] = True
-    return game.cells_of(absent)
+    return absent
 
 
 def _random_curve(game: Game, rng: np.random.Generator) -> Floats:
@@ -93,7 +93,7 @@ def _best_set(game: Game, order: Ints, size: int) -> tuple[Ints, float]:
     )
     sets = [np.array(features) for features in combinations(order[:pool].tolist(), size)]
     absent = _absent(game, sets)
-    restored = np.where(absent, game.references.mean(axis=0), game.window.ravel())
-    promising = np.argsort(game.problem.scorer.scores(restored.reshape(-1, *game.window.shape)))[:CONFIRMED_SETS]
+    restored = np.where(absent[:, None], game.references.mean(axis=0).reshape(game.window.shape), game.window)
+    promising = np.argsort(game.problem.scorer.scores(restored))[:CONFIRMED_SETS]
     scores = game.mean_scores(absent[promising])
     return sets[promising[scores.argmin()]], float(scores.min())

@@ -1,6 +1,7 @@
 """One explanation in plain words, for a terminal or a notebook."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -22,7 +23,7 @@ STOCK_METHODS = {
 class _Table:
     title: str
     header: tuple[str, ...]
-    rows: list[tuple[str, ...]]
+    rows: Sequence[tuple[str, ...]]
 
 
 def describe(explanation: CycleExplanation) -> str:

@@ -29,19 +29,16 @@ class Game:
         self._bits = self.window.ravel().view(np.uint32)
         self._flips = self.references.view(np.uint32) ^ self._bits
 
-    def cells_of(self, by_feature: Bools) -> Bools:
-        """Spread (n, F) over the (n, T·F) cells."""
-        return np.tile(by_feature, len(self.window))
-
     def mean_scores(self, absent: Bools, references: Ints | None = None) -> Floats:
-        """The mean score of each of (n, T·F) coalitions over its (n, k) references, or over all of them."""
+        """The mean score with (n, T·F) cells or (n, F) features absent, over (n, k) references or all of them."""
         if references is None:
             references = np.tile(np.arange(len(self.references)), (len(absent), 1))
         coalitions = np.repeat(np.arange(len(absent)), references.shape[1])
         flat = references.ravel()
         scores = np.empty(len(flat))
         for rows in self.batches(len(flat)):
-            scores[rows] = self._scores(absent[coalitions[rows]], flat[rows])
+            cells = np.tile(absent[coalitions[rows]], self.window.size // absent.shape[1])
+            scores[rows] = self._scores(cells, flat[rows])
         means: Floats = scores.reshape(references.shape).mean(axis=1)
         return means
 
@@ -84,8 +81,8 @@ def _checked(problem: Problem, window: Singles) -> Singles:
             f"This window cannot be explained: the detector takes {steps} cycles of {features} features, "
             f"and its shape is {np.shape(window)}."
         )
-    unusable = ~np.isfinite(window).all(axis=0)
-    if unusable.any():
-        names = ", ".join(name for name, bad in zip(problem.features, unusable, strict=True) if bad)
+    unusable = np.flatnonzero(~np.isfinite(window).all(axis=0))
+    if len(unusable):
+        names = ", ".join(problem.features[index] for index in unusable)
         raise InputError(f"This window cannot be explained: it has a missing or non-finite value in {names}.")
     return without_overflow(np.array(window, np.float64)).astype(np.float32, order="C")

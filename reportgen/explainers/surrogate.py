@@ -19,6 +19,7 @@ LEAST_R_SQUARED = 0.8
 NEGLIGIBLE_MISFIT = 0.1  # of the precision scale: a healthy window's score may vary too little for R² to matter
 GROWTH = (1, 5, 24)  # samples that each round adds, as a multiple of the first; together they are the budget
 LEAST_PAIRS = 150  # to fit, each against one reference
+MOST_SIZES = 25  # evenly spaced, so that samples grow no faster than the number of sensors
 HELD_OUT_SAMPLES, HELD_OUT_REFERENCES = 48, 10  # noise in these labels would count against R²
 CLEAR_LEAD = 2.5  # standard errors
 
@@ -52,8 +53,10 @@ def lime_weights(game: Game, linearised: Floats, rng: np.random.Generator) -> At
     error, tolerance = math.inf, 0.0
     for growth in GROWTH:
         drawn = _balanced(growth * math.ceil(LEAST_PAIRS / sensors / (sensors + 1)), sensors, rng)
-        hands = _deal(game, len(drawn) * sensors, 1, rng).reshape(len(drawn), sensors, 1)
-        fitted += _label(game, unusual, np.vstack(np.hstack([drawn, ~drawn])), np.vstack(np.hstack([hands, hands])))
+        hands = _deal(game, len(drawn) * sensors, 1, rng).reshape(len(drawn), sensors)
+        fitted += _label(
+            game, unusual, np.hstack([drawn, ~drawn]).reshape(-1, sensors), np.tile(hands, 2).reshape(-1, 1)
+        )
         intercept, weights = _fit(fitted)
         if error > tolerance:  # more held-out samples only while the fit is in doubt
             hands = _deal(game, growth * HELD_OUT_SAMPLES, HELD_OUT_REFERENCES, rng)
@@ -76,10 +79,11 @@ def _balanced(repeats: int, sensors: int, rng: np.random.Generator) -> Bools:
 
     The window itself comes first, as lime expects.
     """
-    sizes = np.tile(np.arange(sensors, -1, -1), repeats)
+    sizes = np.tile(np.linspace(sensors, 0, min(sensors + 1, MOST_SIZES)).round(), repeats)
     orders = rng.permuted(np.tile(np.arange(sensors), (len(sizes), 1)), axis=1)
     rotations = (orders[:, None, :] + np.arange(sensors)[:, None]) % sensors
-    return rotations < sizes[:, None, None]
+    present: Bools = rotations < sizes[:, None, None]
+    return present
 
 
 def _draw(count: int, sensors: int, rng: np.random.Generator) -> Bools:
@@ -99,7 +103,7 @@ def _label(game: Game, unusual: Floats, present: Bools, hands: Ints) -> _Samples
     absent[:, game.varying_features] = ~present
     # Correcting for how a hand's references differ from the rest leaves each label unbiased and far less noisy.
     corrections = (unusual[hands].mean(axis=1) * absent).sum(axis=1)
-    return _Samples(present, game.mean_scores(game.cells_of(absent), hands) + corrections, hands.size)
+    return _Samples(present, game.mean_scores(absent, hands) + corrections, hands.size)
 
 
 def _fit(samples: _Samples) -> tuple[float, Floats]:
