@@ -100,7 +100,7 @@ def _candidates(sensor: int, panel: Panel, suspects: Suspects) -> Iterator[_Cand
         clarity = stands_out(nearby, stretch)
         jumped = (
             strength[peak] > JUMP_LIMIT
-            and np.abs(off[start:stop]).mean() > leeway * _LEAST_JUMP
+            and np.abs(off[start:stop]).mean() > _LEAST_JUMP * (1 if clarity > _PLAIN_JUMP else leeway)
             and stretch @ nearby > SHARP_LIMIT
             # Under wear that training never saw, residuals are noisier than they were there.
             and (clarity > _PLAIN_JUMP or not unfamiliar[means].any())

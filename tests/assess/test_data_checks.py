@@ -225,3 +225,11 @@ def test_a_filler_value_in_the_training_data_does_not_blind_the_checks():
     training.histories[0].values[-30:, training.features.index("sensor4")] = -9999
     (found,) = checker(training, NOISY)(simulate_fleet([at(80, SensorFault("step", "sensor4", 51))], seed=2))
     assert [(one.kind, one.feature) for one in found] == [("step", "sensor4")]
+
+
+@pytest.mark.parametrize(("rounding_steps", "findings"), [(1, []), (5, [("step", "sensor6")])])
+def test_a_coarse_sensor_may_move_by_a_rounding_step_but_not_jump(rounding_steps, findings):
+    training, fleet = simulate_fleet(20, seed=1, to_failure=True), simulate_fleet([at(80)], seed=2)
+    fleet.histories[0].values[50:, fleet.features.index("sensor6")] += 0.01 * rounding_steps
+    (found,) = checker(training, [*NOISY, "sensor6"])(fleet)
+    assert [(one.kind, one.feature) for one in found] == findings
