@@ -81,14 +81,14 @@ def _trends(life: Life, rows: int) -> Floats:
 
     Rows are compared with earlier rows at the same condition, as an engine's offset differs between conditions.
     """
-    usable = np.isfinite(life.deviations[:rows]).all(axis=1)
-    values = np.where(usable[:, None], np.column_stack([life.ages[:rows], life.deviations[:rows]]), 0)
+    usable = np.isfinite(life.deviations[:rows]).all(axis=1, keepdims=True)
+    values = np.where(usable, np.column_stack([life.ages[:rows], life.deviations[:rows]]), 0)
     _, group = np.unique(life.condition[:rows], return_inverse=True)
-    member = (group[:, None] == np.arange(group.max() + 1)) & usable[:, None]
+    member = (group[:, None] == np.arange(group.max() + 1)) & usable
     own = np.arange(len(group)), group
     count, total = member.cumsum(axis=0)[own][:, None], (member[:, :, None] * values[:, None, :]).cumsum(axis=0)[own]
     # Welford's update of a covariance, from the mean that already includes the row.
-    news = (values - total / np.maximum(count, 1)) * (usable[:, None] & (count > 1))
+    news = (values - total / np.maximum(count, 1)) * (usable & (count > 1))
     moments = (news[:, :1] * news * count / np.maximum(count - 1, 1)).cumsum(axis=0)
     return np.asarray(moments[:, 1:] / np.sqrt(np.maximum(moments[:, :1], 0.5)))
 

@@ -11,7 +11,6 @@ from reportgen.detector.tensorflow_setup import keras, tf
 from reportgen.progress import Progress
 
 _MOST_UNITS = 64
-_LONGEST_UNROLLED = 20  # beyond this, compiling takes longer than unrolling saves
 
 _STEPS, _BATCH, _LEARNING_RATE = 5000, 128, 0.01
 _MOST_ROUNDS, _MOST_STEPS_PER_ROUND, _CELLS_PER_ROUND = 100, 200, 4_000_000
@@ -33,7 +32,6 @@ def build_denoiser(cell: Literal["lstm", "gru"], window: int, features: int, see
         return {"lstm": layers.LSTM, "gru": layers.GRU}[cell](
             units,
             return_sequences=name == "decoder",
-            unroll=window <= _LONGEST_UNROLLED,
             kernel_initializer=initializers.GlorotUniform(next(seeds)),
             recurrent_initializer=initializers.Orthogonal(0.5, next(seeds)),
             name=name,

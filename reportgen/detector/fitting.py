@@ -33,7 +33,7 @@ def fit(
     validation: Callable[[], float] | None = None,
     patience: int = 5,
 ) -> None:
-    """Train in place. Recurrent layers should be built with `unroll=True`, which is several times faster.
+    """Train in place.
 
     `draw` gives one round's examples, already shuffled and equally many each time; a last partial batch is left out.
     With `validation`, training stops after `patience` rounds without a lower value and keeps the best weights.

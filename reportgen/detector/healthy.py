@@ -49,7 +49,7 @@ class HealthyModel:
 def _trend(conditions: Conditions, surfaces: Sequence[Floats], settings: Floats, condition: Ints) -> Floats:
     trend = np.zeros((len(settings), surfaces[0].shape[1]))
     trend[condition == OUTSIDE] = np.nan
-    for index in np.flatnonzero(conditions.degrees):
+    for index in np.flatnonzero(conditions.degrees).tolist():
         rows = condition == index
         terms = conditions.terms(settings[rows], index)
         # Not a matrix product, whose last bit would depend on how many rows follow.

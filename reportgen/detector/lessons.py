@@ -13,7 +13,7 @@ from reportgen.detector.scoring import end_to_end, scorable_rows, windows_at
 from reportgen.detector.selection import nears_failure
 
 _OFFSET_SHARE = 0.4
-_OFFSET_SIZES = (0.15, 3.0)  # root mean square over all sensors; wear at failure has about 1
+_SMALLEST_OFFSET, _LARGEST_OFFSET = 0.15, 3.0  # root mean square over all sensors; wear at failure has about 1
 _VERDICT_SOFTNESS = 0.008  # of a life
 # New engines count as a little worn. The score then rises with wear from the start, and stays clear of rounding error.
 _WEAR_WHEN_NEW = 0.15
@@ -61,7 +61,7 @@ def _offsets(count: int, features: int, rng: np.random.Generator) -> Singles:
     """Faults that no training engine had: on one, two or three sensors, or on all."""
     sensors = rng.choice([1, 2, 3, features], (count, 1))
     shapes = rng.standard_normal((count, features)) * (rng.random((count, features)).argsort(axis=1) < sensors)
-    sizes = np.exp(rng.uniform(*np.log(_OFFSET_SIZES), (count, 1)))
+    sizes = np.exp(rng.uniform(np.log(_SMALLEST_OFFSET), np.log(_LARGEST_OFFSET), (count, 1)))
     return np.asarray(shapes * sizes / np.sqrt(np.square(shapes).mean(axis=1, keepdims=True)), dtype=np.float32)
 
 

@@ -14,6 +14,7 @@ from reportgen.errors import InputError
 
 _FEWEST_USABLE = 2
 _MOST_UNWORN = 0.25
+_LEAST_WEAR = 2.5  # noise deviations, on the sensor that moved most
 _MOST_EARLY_FLAGS = 0.1
 
 
@@ -32,13 +33,13 @@ def require_windows(engines: Sequence[ScoredEngine]) -> None:
 
 
 def require_wear(engines: Sequence[ScoredEngine]) -> None:
-    """Engines said to have failed must end with higher scores than the first half of life gives."""
+    """Engines said to have failed must end clearly off their healthy values, and score above the first half of life."""
     early = _early_scores(engines)
     if not len(early):
         raise InputError("The training histories have no complete window in the first half of life.")
     failed = [engine for engine in engines if nears_failure(engine.history) and len(scorable_rows(engine))]
     healthy_limit = np.quantile(early, 0.99)
-    unworn = [engine for engine in failed if _last_score(engine) <= healthy_limit]
+    unworn = [engine for engine in failed if _last_score(engine) <= healthy_limit or _last_shift(engine) < _LEAST_WEAR]
     if len(unworn) > _MOST_UNWORN * len(failed):
         raise InputError(
             f"The histories are said to end in failure, but {len(unworn)} of {len(failed)} show no wear at their end. "
@@ -60,8 +61,14 @@ def require_quiet_early_life(engines: Sequence[ScoredEngine], threshold: float, 
 
 def _early_scores(engines: Sequence[ScoredEngine]) -> Floats:
     scores = np.concatenate([engine.scores[life_fraction(engine.history) <= 0.5] for engine in engines])
-    return scores[np.isfinite(scores)]
+    return np.asarray(scores[np.isfinite(scores)])
 
 
 def _last_score(engine: ScoredEngine) -> float:
     return float(engine.scores[scorable_rows(engine)[-1]])
+
+
+def _last_shift(engine: ScoredEngine) -> float:
+    end = scorable_rows(engine)[-1] + 1
+    deviations = (engine.readings - engine.healthy) / engine.noise
+    return float(np.abs(deviations[end - engine.window : end].mean(axis=0)).max())

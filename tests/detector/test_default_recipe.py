@@ -149,6 +149,7 @@ def every_ninth_row_empty(history):
         (12, first(9), "healthy", "too short for a window of 10"),
         (12, first(200), None, "how the histories end"),
         (12, first(60), "failed", "show no wear"),
+        (40, lambda h: first(len(h.cycles) * 6 // 10)(h), "failed", "show no wear"),
         (12, lambda h: replace(h, remaining_life=100), None, "reach the last tenth"),
         (12, lambda h: replace(h, values=np.ones_like(h.values)), "failed", "Nothing varies"),
         (12, lambda h: replace(h, values=np.ones_like(h.values)), "healthy", "Nothing varies"),
