@@ -12,6 +12,7 @@ import numpy as np
 
 from reportgen.arrays import Bools, Floats, Ints
 from reportgen.explainers.game import Game
+from reportgen.explainers.problem import size_of
 from reportgen.explainers.ranking import descending
 from reportgen.explainers.results import Attribution, Method
 
@@ -21,6 +22,7 @@ GROWTH = (1, 5, 24)  # samples that each round adds, as a multiple of the first;
 LEAST_PAIRS = 150  # to fit, each against one reference
 MOST_SIZES = 25  # evenly spaced, so that samples grow no faster than the number of sensors
 HELD_OUT_SAMPLES, HELD_OUT_REFERENCES = 48, 10  # noise in these labels would count against R²
+PRECISION = 0.06  # the norm of the weights' standard errors, over their own norm
 CLEAR_LEAD = 2.5  # standard errors
 
 
@@ -62,7 +64,7 @@ def lime_weights(game: Game, linearised: Floats, rng: np.random.Generator) -> At
             hands = _deal(game, growth * HELD_OUT_SAMPLES, HELD_OUT_REFERENCES, rng)
             held_out += _label(game, unusual, _draw(len(hands), sensors, rng), hands)
         error, tolerance = _misfit(held_out, intercept, weights, game.scale)
-        if error <= tolerance and _lead_is_settled(fitted, intercept, weights, game.scale):
+        if error <= tolerance and _is_settled(fitted, intercept, weights, game.scale):
             break
     evaluations = fitted.evaluations + held_out.evaluations
     by_feature[game.varying_features] = weights
@@ -133,17 +135,18 @@ def _misfit(samples: _Samples, intercept: float, weights: Floats, scale: float) 
     return unexplained / variance, max(1 - LEAST_R_SQUARED, (NEGLIGIBLE_MISFIT * scale) ** 2 / variance)
 
 
-def _lead_is_settled(samples: _Samples, intercept: float, weights: Floats, scale: float) -> bool:
-    """Whether another seed is unlikely to name another leading sensor, by the sandwich estimate of the error."""
-    if len(weights) < 2:
+def _is_settled(samples: _Samples, intercept: float, weights: Floats, scale: float) -> bool:
+    """Whether another seed would give much the same weights and leader, by the sandwich estimate of the error."""
+    sensors = len(weights)
+    if sensors < 2:
         return True
-    first, second = descending(weights)[:2]
     design = np.column_stack([samples.present, np.ones(len(samples.labels))])
     weighted = design * _kernel(samples.distances)[:, None]
-    contrast = np.zeros(design.shape[1])
-    contrast[[first, second]] = 1, -1
-    rotations = (samples.labels - design @ np.append(weights, intercept)).reshape(-1, len(weights))
-    residuals = (rotations - rotations.mean(axis=1, keepdims=True)).ravel()  # what rotations share cancels
-    influence = weighted @ np.linalg.solve(weighted.T @ design, contrast) * residuals
-    stderr = np.linalg.norm(influence.reshape(-1, 2, len(weights)).sum(axis=1))  # a pair is one draw
-    return bool(weights[first] - weights[second] >= CLEAR_LEAD * stderr or stderr < 1e-4 * scale)
+    rotations = (samples.labels - design @ np.append(weights, intercept)).reshape(-1, sensors)
+    residuals = (rotations - rotations.mean(axis=1, keepdims=True)).reshape(-1, 1)  # what rotations share cancels
+    pulls = (weighted * residuals).reshape(-1, 2, sensors, sensors + 1).sum(axis=1)  # a pair is one draw
+    influence = pulls.reshape(-1, sensors + 1) @ np.linalg.inv(weighted.T @ design)[:, :sensors]
+    first, second = descending(weights)[:2]
+    stderr_of_lead = np.linalg.norm(influence[:, first] - influence[:, second])
+    leads = weights[first] - weights[second] >= CLEAR_LEAD * stderr_of_lead or stderr_of_lead < 1e-4 * scale
+    return bool(leads and np.linalg.norm(influence) <= PRECISION * size_of(weights, scale))
