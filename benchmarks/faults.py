@@ -7,8 +7,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import psutil
-
 from benchmarks.processes import print_table
 from tests import commands
 
@@ -21,7 +19,7 @@ def kill_run(process):
 
 
 def kill_worker(process):
-    workers = [child for child in psutil.Process(process.pid).children() if "LokyProcess" in " ".join(child.cmdline())]
+    workers = commands.workers(process)
     if workers:
         random.choice(workers).kill()
     return bool(workers)

@@ -4,6 +4,9 @@ import hashlib
 import os
 import subprocess
 import sys
+from contextlib import suppress
+
+import psutil
 
 EPOCH = "1767225600"
 
@@ -23,6 +26,15 @@ def start(*arguments, prefix=(), **options):
 def finish(process):
     out, err = process.communicate(timeout=900)
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def workers(process):
+    """Those that have started; a child that is still being forked has no command line yet."""
+    found = []
+    for child in psutil.Process(process.pid).children():
+        with suppress(psutil.Error):
+            found += [child] * ("LokyProcess" in " ".join(child.cmdline()))
+    return found
 
 
 def reportgen(*arguments, **options):

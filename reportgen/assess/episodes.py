@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.arrays import Bools, Floats, Ints
 from reportgen.assess.results import Episode, Status
-from reportgen.assess.rules import ALERT_RUN, CLEAR_RUN, WATCH_RUN
+from reportgen.assess.rules import ALERT_RUN, CLEAR_RUN, WATCH_CLEAR_RUN, WATCH_RUN
 from reportgen.assess.runs import runs
 from reportgen.detector.healthy import stretches
 from reportgen.fleet.history import History
@@ -19,20 +19,23 @@ def find_episodes(
 
     A cycle without a score neither counts in a run nor breaks it. Only cycles that `may_clear` count towards closing.
     """
-    levels = ((Status.WATCH, min(watch_threshold, threshold), WATCH_RUN), (Status.ALERT, threshold, ALERT_RUN))
+    levels = (
+        (Status.WATCH, min(watch_threshold, threshold), WATCH_RUN, WATCH_CLEAR_RUN),
+        (Status.ALERT, threshold, ALERT_RUN, CLEAR_RUN),
+    )
     episodes = []
     for rows in stretches(history):
         scored = rows.start + np.flatnonzero(~np.isnan(scores[rows]))
         cycles = history.cycles[scored]
         visited = rows.stop < len(history.cycles)
-        for level, limit, run in levels:
-            for first, last, held in _spells(scores[scored] > limit, may_clear[scored], run):
+        for level, limit, run, clear_run in levels:
+            for first, last, held in _spells(scores[scored] > limit, may_clear[scored], run, clear_run):
                 begins, raised, ends = cycles[[first, first + run - 1, last]].tolist()
                 episodes.append(Episode(level, begins, raised, ends, held and not visited, held and visited))
     return tuple(sorted(episodes, key=lambda episode: episode.first_cycle))
 
 
-def _spells(high: Bools, may_clear: Bools, run: int) -> Iterator[tuple[int, int, bool]]:
+def _spells(high: Bools, may_clear: Bools, run: int, clear_run: int) -> Iterator[tuple[int, int, bool]]:
     """Each spell's first and last row with the status, and whether it still holds at the end."""
     if not high.any():
         return
@@ -44,8 +47,8 @@ def _spells(high: Bools, may_clear: Bools, run: int) -> Iterator[tuple[int, int,
             first = start
         if first is not None:
             clearing: Ints = stop + np.flatnonzero(may_clear[stop:until])
-            if len(clearing) >= CLEAR_RUN:
-                yield first, int(clearing[CLEAR_RUN - 1]) - 1, False
+            if len(clearing) >= clear_run:
+                yield first, int(clearing[clear_run - 1]) - 1, False
                 first = None
     if first is not None:
         yield first, len(high) - 1, True

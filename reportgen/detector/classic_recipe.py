@@ -136,7 +136,7 @@ def _network(cell: str, window: int, width: int) -> Any:
 
     def recurrent(name: str, units: int, sequence: bool = True) -> Any:
         kind = keras.layers.LSTM if cell == "lstm" else keras.layers.GRU
-        return kind(units, return_sequences=sequence, unroll=window <= 15, name=name)  # longer ones compile slowly
+        return kind(units, return_sequences=sequence, name=name)
 
     layers = [
         keras.Input((window, width), name="window"),

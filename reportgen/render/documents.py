@@ -9,7 +9,12 @@ from reportgen.render.page import Page
 from reportgen.render.views.engine import EngineView, engine_view
 from reportgen.render.views.fleet import FleetView, fleet_view, for_print
 
-_RULES = {"alert": rules.ALERT_RUN, "watch": rules.WATCH_RUN, "close": rules.CLEAR_RUN}
+_RULES = {
+    "alert": rules.ALERT_RUN,
+    "watch": rules.WATCH_RUN,
+    "close": rules.CLEAR_RUN,
+    "close_watch": rules.WATCH_CLEAR_RUN,
+}
 
 
 def render_engine(context: Context, case: EngineCase) -> dict[str, bytes]:

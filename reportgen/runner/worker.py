@@ -42,7 +42,7 @@ def execute(shared: Any, index: int, task: Task) -> tuple[int, Any]:
 def start_local(driver: int, preload: str) -> None:
     from joblib.externals.loky import process_executor
 
-    # loky takes the growth from importing TensorFlow for a leak, and would replace the worker that has just paid for it.
+    # loky takes the growth from importing TensorFlow for a leak, and would replace the worker that just paid for it.
     process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
     gc.set_threshold(GC_THRESHOLD)
     threading.Thread(target=_exit_with, args=(driver,), daemon=True).start()

@@ -1,10 +1,10 @@
 """CSV files in which users' text stays text, also in a spreadsheet."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,9 +21,10 @@ def guard(text: str) -> str:
 
 def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
     """Rows without a header, so that parts made apart can be joined. Text must have been through `guard`."""
-    buffer = io.StringIO()
-    csv.writer(buffer).writerows(rows)
-    return buffer.getvalue().encode()
+    lines: list[str] = []
+    # With `lineterminator="\n"`, Python before 3.13 leaves a carriage return in a cell unquoted.
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)
+    return "".join(f"{line[:-2]}\n" for line in lines).encode()
 
 
 def read_table(path: Path) -> "pd.DataFrame":

@@ -233,3 +233,14 @@ def test_a_coarse_sensor_may_move_by_a_rounding_step_but_not_jump(rounding_steps
     fleet.histories[0].values[50:, fleet.features.index("sensor6")] += 0.01 * rounding_steps
     (found,) = checker(training, [*NOISY, "sensor6"])(fleet)
     assert [(one.kind, one.feature) for one in found] == findings
+
+
+@pytest.mark.parametrize("rows", [[0], [70], [70, 71]])
+@pytest.mark.parametrize("value", [0, -999])
+def test_a_row_that_the_recorder_dropped_raises_no_alert(fly, assess_all, rows, value):
+    fleet = fly(at(max(rows) + 12))
+    values = fleet.histories[0].values.copy()
+    values[np.ix_(rows, [fleet.features.index(name) for name in NOISY])] = value
+    [found] = assess_all(replace(fleet, histories=(replace(fleet.histories[0], values=values),)))
+    assert (found.status, found.episodes) == (Status.CHECK_DATA, ())
+    assert {finding.kind for finding in found.findings} == {FindingKind.SPIKE}

@@ -69,3 +69,8 @@ def test_episodes_follow_the_rule_applied_cycle_by_cycle(pieces):
             in_alert = high >= ALERT_RUN or (in_alert and low < CLEAR_RUN)
             assert in_alert == any(one.raised_cycle <= cycle <= one.last_cycle for one in found)
         assert in_alert == any(one.is_open for one in episodes(text[:cycle]))
+
+
+def test_a_watch_closes_after_five_low_cycles():
+    assert episodes("www....", Status.WATCH)[0].is_open
+    assert not episodes("www.....", Status.WATCH)[0].is_open

@@ -43,10 +43,6 @@ def alive(session):
     return list(filter(is_member, psutil.process_iter()))
 
 
-def workers(process):
-    return [child for child in psutil.Process(process.pid).children() if "LokyProcess" in " ".join(child.cmdline())]
-
-
 @pytest.mark.parametrize("engines_done", [1, 6])
 def test_a_killed_run_continues_with_the_remaining_engines(tmp_path, undisturbed, engines_done):
     process = commands.start(*RUN, "--out", tmp_path)
@@ -75,8 +71,8 @@ def test_work_done_with_other_settings_is_not_reused(tmp_path, undisturbed):
 @pytest.mark.parametrize("engines_done", [0, 2])
 def test_a_killed_worker_costs_nothing(tmp_path, undisturbed, engines_done):
     process = commands.start(*RUN, "--out", tmp_path)
-    wait_until(lambda: workers(process) and len(done(tmp_path)) >= engines_done)
-    workers(process)[0].kill()
+    wait_until(lambda: commands.workers(process) and len(done(tmp_path)) >= engines_done)
+    commands.workers(process)[0].kill()
     finished = commands.finish(process)
     assert finished.returncode == 0, finished.stderr
     assert "Traceback" not in finished.stderr
@@ -86,7 +82,7 @@ def test_a_killed_worker_costs_nothing(tmp_path, undisturbed, engines_done):
 @pytest.mark.parametrize("engines_done", [0, 1])
 def test_ctrl_c_ends_with_a_plain_message_and_no_process(tmp_path, engines_done):
     process = commands.start(*RUN, "--out", tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    wait_until(lambda: workers(process) and len(done(tmp_path)) >= engines_done)
+    wait_until(lambda: commands.workers(process) and len(done(tmp_path)) >= engines_done)
     os.killpg(process.pid, signal.SIGINT)
     finished = commands.finish(process)
     assert finished.returncode == 130
@@ -119,7 +115,7 @@ def test_an_engine_whose_report_fails_keeps_its_status_and_costs_no_other(tmp_pa
     (tmp_path / "templates").mkdir()
     (tmp_path / "templates/engine.html").write_text(
         '{% extends "default/engine.html" %}{% block notice %}'
-        f'{{% if "-E{top.folder}-" in document_id %}}{{{{ 1 / 0 }}}}{{% endif %}}'
+        f'{{% if "-E-{top.folder}-" in document_id %}}{{{{ 1 / 0 }}}}{{% endif %}}'
         "{% endblock %}"
     )
     out = tmp_path / "run"

@@ -7,7 +7,25 @@ from hypothesis import strategies as st
 from reportgen.store.names import engine_folders
 from reportgen.store.tables import csv_lines, guard, read_table
 
-AWKWARD = ["=1+1", "'=1", "+1", "@a", " =a", "NA", "007", "a,b", 'a"b', "../x", "A", "a", "CON", "x.", "é" * 200]
+AWKWARD = [
+    "=1+1",
+    "'=1",
+    "+1",
+    "@a",
+    " =a",
+    "NA",
+    "007",
+    "a,b",
+    "a\r=b",
+    "a\nb",
+    'a"b',
+    "../x",
+    "A",
+    "a",
+    "CON",
+    "x.",
+    "é" * 200,
+]
 ids = st.lists(st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1), min_size=1, unique=True)
 
 
