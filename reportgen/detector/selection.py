@@ -13,7 +13,7 @@ from reportgen.fleet.history import Fleet, History
 
 FEWEST_ENGINES = 6
 HELD_OUT_SHARE = 0.4
-_MOST_ROWS = 150_000  # on each side; more would cost time and memory and teach a small network nothing
+_MOST_ROWS = 60_000  # on each side; more would cost time and memory and teach a small network nothing
 _LEAST_FILLED = 0.5
 
 
