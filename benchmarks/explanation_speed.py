@@ -18,6 +18,7 @@ import shapiq
 
 from benchmarks.explanation_truth import Subject, relative_error, timed
 from benchmarks.processes import print_table
+from benchmarks.yardstick import classic_kernel
 from reportgen.explainers.seeding import rng_for
 from reportgen.explainers.shapley import shap_values
 
@@ -30,14 +31,6 @@ SHAPIQ_ESTIMATORS = ("KernelSHAP", "PermutationSamplingSV", "LeverageSHAP", "Reg
 
 def on_rows(scores, window):
     return lambda rows: scores(np.asarray(rows, np.float32).reshape(-1, *window.shape))
-
-
-def classic_kernel(subject, window):
-    def scores(windows):
-        return np.square(windows - subject.model.predict(windows, verbose=0)).mean(axis=(1, 2))
-
-    references = subject.detector.reference.reshape(-1, window.size)
-    return shap.KernelExplainer(on_rows(scores, window), references).shap_values(window.ravel(), silent=True)
 
 
 def shap_permutation(references, scores, window, coalitions):

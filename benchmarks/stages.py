@@ -1,12 +1,11 @@
 """Each stage's share of a run in one process: python -m benchmarks.stages RUN-ARGUMENTS..."""
 
 import builtins
-import gc
 import sys
 import time
 from collections import Counter
 
-from reportgen.runner.worker import GC_THRESHOLD
+from reportgen.runner.worker import tune_process
 
 seconds = Counter()
 _open = [["other", time.perf_counter()]]
@@ -35,7 +34,7 @@ def _switch():
 
 
 def main(arguments):
-    gc.set_threshold(GC_THRESHOLD)
+    tune_process()
     builtins.__import__ = timed(builtins.__import__, "imports")
     from reportgen.cli import main as cli
     from reportgen.runner import reporting, tasks

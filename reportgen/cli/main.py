@@ -10,7 +10,7 @@ from contextlib import closing
 from reportgen.cli.console import Console
 from reportgen.cli.parser import parse
 from reportgen.errors import InputError
-from reportgen.runner.worker import GC_THRESHOLD
+from reportgen.runner.worker import tune_process
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -36,7 +36,7 @@ def _fail(message: str, status: int) -> int:
 
 
 def launch() -> None:
-    gc.set_threshold(GC_THRESHOLD)
+    tune_process()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     status = main(sys.argv[1:])
     gc.freeze()  # spares the interpreter a walk through every library's objects on its way out

@@ -15,7 +15,7 @@ from reportgen.runner.cases import fleet_case, shap_summary
 from reportgen.runner.explaining import Explained, Explaining, evidence_tasks, sample_tasks
 from reportgen.runner.journal import Journal
 from reportgen.runner.pool import Pool
-from reportgen.runner.tasks import EngineTask, EvidenceTask, FleetTask, WindowTask
+from reportgen.runner.tasks import EngineTask, EvidenceTask, FleetTask, WarmUpTask, WindowTask
 from reportgen.runner.worker import Failure, Task
 
 _CYCLES_PER_WORKER_AND_WAVE = 500  # bounds both the explanations held in memory and the work that a kill loses
@@ -50,6 +50,8 @@ class Production:
 
         leading: Sequence[Task] = self._explaining.gradient_tasks(flagged)
         trailing: Sequence[Task] = [*sampling, *quiet[held_back:]]
+        if flagged and spare > len(quiet):
+            trailing = [*trailing, WarmUpTask()]
         for group in groups:
             self._run_wave([*leading, *evidence_tasks(group), *trailing])
             leading, trailing = list(self._evidence_reports(group)), []

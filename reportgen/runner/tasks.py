@@ -3,6 +3,7 @@
 Imports wait until a task runs, so that a worker loads TensorFlow or the rendering libraries only if it needs them.
 """
 
+import importlib
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -63,6 +64,18 @@ class SampleTask(WindowTask):
             shap_values(problem, each.values, rng_for(each.engine, each.cycle or 0, "shap")).cells
             for each in self.windows
         ]
+
+
+class WarmUpTask(Task):
+    """Loads the fleet report's libraries in a worker that would otherwise wait for TensorFlow."""
+
+    def run(self, shared: Shared) -> None:
+        for module in ("reportgen.render.documents", "seaborn", "shap"):
+            importlib.import_module(module)
+        if "pdf" in shared.context.formats:
+            from reportgen.render.pdf import require_pango
+
+            require_pango()
 
 
 @dataclass(frozen=True, eq=False)

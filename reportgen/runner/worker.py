@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 # Libraries build millions of long-lived objects, which the default of 700 has the collector walk again and again.
-GC_THRESHOLD = 100_000
+_GC_THRESHOLD = 100_000
 
 shared_by_key: dict[str, Any] = {}  # a cluster delivers each run's shared value here, once
 _one_at_a_time = threading.Lock()  # reused figures and Pango are not safe in a cluster worker's threads
@@ -39,12 +39,19 @@ def execute(shared: Any, index: int, task: Task) -> tuple[int, Any]:
             return index, Failure(f"{type(error).__name__}: {error}")
 
 
+def tune_process() -> None:
+    """For a process that is ours alone. Work is spread by process, and small networks gain nothing from threads."""
+    gc.set_threshold(_GC_THRESHOLD)
+    for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"):
+        os.environ.setdefault(variable, "1")
+
+
 def start_local(driver: int, preload: str) -> None:
     from joblib.externals.loky import process_executor
 
     # loky takes the growth from importing TensorFlow for a leak, and would replace the worker that just paid for it.
     process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
-    gc.set_threshold(GC_THRESHOLD)
+    tune_process()
     threading.Thread(target=_exit_with, args=(driver,), daemon=True).start()
     importlib.import_module(preload)
 
