@@ -8,7 +8,7 @@ import numpy as np
 import pypdf
 import pytest
 
-from reportgen.assess.results import Status
+from reportgen.assess.results import Deviation, Status
 from reportgen.detector.card import Caveat, CaveatKind
 from reportgen.fleet.history import Catalogue
 from reportgen.render.documents import render_engine, render_fleet
@@ -175,3 +175,9 @@ def test_an_alert_led_by_a_rounding_step_says_so_in_its_finding():
     text = text_of(replace(case, assessment=replace(case.assessment, deviations=quiet)), card=card)
     assert "may be an artefact" in text.partition("Latest cycle")[0]
     assert "points to the engine" not in text
+
+
+def test_healthy_and_difference_add_up_to_observed_as_printed():
+    case = cases.engine_case("normal")
+    deviation = Deviation("sensor11", 47.166, 0.897, 8.8)
+    assert "47.17 48.07 +0.90" in text_of(replace(case, assessment=replace(case.assessment, deviations=(deviation,))))

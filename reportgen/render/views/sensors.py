@@ -56,7 +56,9 @@ class Readings:
         language = self._page.language
         if found := self.deviations.get(feature):
             decimals = _decimals(found)
-            return language.number(found.healthy, decimals), language.number(found.healthy + found.difference, decimals)
+            healthy = round(float(found.healthy), decimals)
+            observed = healthy + round(float(found.difference), decimals)  # so that the row adds up as printed
+            return language.number(healthy, decimals), language.number(observed, decimals)
         return NONE, language.reading(self._scored.readings[self._row, self._scored.features.index(feature)])
 
     def row(self, feature: str, share: float | None = None) -> SensorRow:
