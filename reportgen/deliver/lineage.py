@@ -24,7 +24,7 @@ class Lineage:
                 for document in entry.documents:
                     self._earlier.setdefault(document.engine, []).append((entry, document))
 
-    def followed_by(self, document: Document, recipient: str) -> MailedDocument | None:
+    def followed_by(self, document: Document, recipient: str, sha256: str) -> MailedDocument | None:
         """The latest report on the same engine that anyone was sent; of its editions, the one this person has."""
         newest_first = reversed(self._earlier.get(document.engine, []))
         candidates = [
@@ -32,6 +32,7 @@ class Lineage:
             for entry, earlier in newest_first
             if entry.run.id != self.run.id
             or (earlier.id == document.id and earlier.run_sha256 != self._record.outputs[document.path])
+            or (earlier.id == document.id and earlier.sha256 != sha256 and entry.recipient.lower() == recipient)
         ]
         return max(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
 

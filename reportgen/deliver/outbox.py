@@ -102,7 +102,7 @@ class Outbox:
         for document in draft.documents:
             content = self._content(document)
             digest = hashlib.sha256(content).hexdigest()
-            earlier = self.lineage.followed_by(document, mailbox(address))
+            earlier = self.lineage.followed_by(document, mailbox(address), digest)
             attachments.append((f"{document.id}.{document.format}", content))
             enclosures.append(Enclosure(document.id, document.engine, digest, earlier.id if earlier else None))
             original = self.record.outputs[document.path]

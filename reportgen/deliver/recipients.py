@@ -72,6 +72,9 @@ def _read(path: Path, usual_language: str, record: RunRecord) -> Iterator[Recipi
             cells = _cells(row, header, meanings)
             language = _language(cells["language"], record) if cells["language"] else usual_language
             engines = _engines(cells["engines"], known)
+            names = re.findall(r"[^\s,;|]+", cells["name"])
+            if engines is None and names and (cells["name"] in known or known.issuperset(names)):
+                raise InputError(f"the name {cells['name']!r} looks like a list of engines. Is a cell missing?")
             for found in parse_addresses(cells["email"].removeprefix("mailto:")):
                 name = header_text(cells["name"]) or found.display_name
                 yield Recipient(Address(name, found.username, found.domain), language, engines)

@@ -128,6 +128,11 @@ def load_language(code: str, user_files: UserFiles = ()) -> Language:
     return Language(code, catalogues)
 
 
+def shipped_or_english(code: str) -> str:
+    """For what is written after a run, which does not keep the user's catalogues."""
+    return code if code in {path.parent.name for path in TEMPLATES.glob("locale/*/*.po")} else "en"
+
+
 def _language_of(name: str) -> str:
     path = PurePosixPath(name)
     return path.parent.name if path.match("locale/*/*.po") else ""

@@ -5,7 +5,7 @@ from datetime import date
 
 from reportgen.assess.results import Status
 from reportgen.fleet.history import Catalogue
-from reportgen.render.language import load_language
+from reportgen.render.language import load_language, shipped_or_english
 from reportgen.render.templating import environment
 from reportgen.render.wording import Names
 from reportgen.store.record import RunRecord
@@ -43,24 +43,25 @@ class Body:
 def render_mail(case: MailCase, enclosures: list[Enclosure], part: int, parts: int) -> Body:
     """The templates are given only what the reader may see, never the record."""
     record, settings = case.record, case.record.settings
-    language = load_language(case.language)
+    language = load_language(shipped_or_english(case.language))
     is_limited = case.engines is not None
     engines = [each for each in record.engines if case.engines is None or each.engine in case.engines]
     changes = [each for each in record.changes if case.engines is None or each.engine in case.engines]
     attention = [each for each in engines if each.status != Status.NORMAL]
     listed = engines if is_limited else attention
-    headline = (
-        language.ngettext(
+    if attention:
+        headline = language.ngettext(
             "%(num)s engine of %(total)s needs attention",
             "%(num)s engines of %(total)s need attention",
             len(attention),
             total=language.number(len(engines)),
         )
-        if attention
-        else language.gettext("None of your engines needs attention")
-        if is_limited
-        else language.gettext("No engine needs attention")
-    )
+    elif not is_limited:
+        headline = language.gettext("No engine needs attention")
+    elif any(change.after is None for change in changes):
+        headline = language.gettext("This run lacks one or more of your engines")
+    else:
+        headline = language.gettext("None of your engines needs attention")
     title = " · ".join(filter(None, (settings.title or language.gettext("Engine health reports"), settings.fleet_name)))
     subject = case.subject or f"{title}: {headline}"
     if record.simulated:
@@ -69,7 +70,7 @@ def render_mail(case: MailCase, enclosures: list[Enclosure], part: int, parts: i
         subject += f" ({part}/{parts})"
     shown = None if is_limited else MAX_ROWS
     values = {
-        "language": case.language.replace("_", "-"),
+        "language": language.code.replace("_", "-"),
         "names": Names(language, case.catalogue),
         "title": title,
         "headline": headline,
@@ -92,6 +93,6 @@ def render_mail(case: MailCase, enclosures: list[Enclosure], part: int, parts: i
         "parts": parts,
     }
     text, html = (
-        environment(case.language).get_template(f"mail/body.{kind}").render(values) for kind in ("txt", "html")
+        environment(language.code).get_template(f"mail/body.{kind}").render(values) for kind in ("txt", "html")
     )
-    return Body(case.language.replace("_", "-"), subject, text, html)
+    return Body(language.code.replace("_", "-"), subject, text, html)

@@ -13,6 +13,7 @@ from reportgen.detector.card import ModelCard
 from reportgen.detector.fingerprints import shared_engines
 from reportgen.detector.results import Detection, Unscored
 from reportgen.render.dossier import dossier_id, framework_index
+from reportgen.render.language import shipped_or_english
 from reportgen.render.page import Page
 from reportgen.runner.limits import is_met
 from reportgen.runner.robustness import JUDGED_NOISE_LEVEL, Robustness, measure_robustness
@@ -21,6 +22,7 @@ from reportgen.runner.validity import Confirmation, Validity, summarise_checks
 from reportgen.store.record import RECORD_NAME, encode_json, sha256_of_file
 
 FORMAT_VERSION = 1
+_MOST_DECIMALS = 8
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,15 @@ class Verdict:
     limit: float
     measured: float | None
     met: bool | None  # None when it could not be measured
+
+    @property
+    def decimals(self) -> int:
+        """Enough to print the limit as it was given, and to tell a failing value from it."""
+        for decimals in range(4, _MOST_DECIMALS):
+            looks_met = self.measured is not None and round(self.measured, decimals) == self.limit
+            if round(self.limit, decimals) == self.limit and (self.met or not looks_met):
+                return decimals
+        return _MOST_DECIMALS
 
 
 @dataclass(frozen=True)
@@ -118,7 +129,7 @@ def _measures(figures: Figures, card: ModelCard) -> dict[str, float]:
 
 def render_dossier(run: StoredRun, figures: Figures, signer: str | None) -> bytes:
     """In the run's first language, with the figures attached."""
-    record, language = run.record, run.record.settings.languages[0]
+    record, language = run.record, shipped_or_english(run.record.settings.languages[0])
     has = {
         "detection": figures.detection is not None,
         "own_training": run.detector.card.recipe != "imported",

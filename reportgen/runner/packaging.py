@@ -63,6 +63,7 @@ def package(
 
 
 def _write(archive: zipfile.ZipFile, folder: Path, key: SigningKey | None, progress: Progress) -> Figures:
+    from reportgen.render.language import shipped_or_english
     from reportgen.render.page import Page
     from reportgen.render.pdf import require_pango
     from reportgen.runner.dossier import measure, render_dossier
@@ -80,7 +81,7 @@ def _write(archive: zipfile.ZipFile, folder: Path, key: SigningKey | None, progr
     dossier = render_dossier(run, figures, signer)
     writer.add(bag.DOSSIER, key.sign_pdf(dossier) if key else dossier)
     writer.add(bag.FIGURES, encode_json(figures))
-    language = record.settings.languages[0]
+    language = shipped_or_english(record.settings.languages[0])
     note = Page(run.context, language, dossier_id(record.run_id, language)).text("dossier-readme.txt", signer=signer)
     writer.finish(record.run_id, record.settings.organisation, note, key)
     return figures

@@ -15,7 +15,7 @@ from reportgen.errors import InputError
 from reportgen.fleet.demo import demo_training_fleet
 from reportgen.render.dossier import read_frameworks
 from reportgen.resources import TEMPLATES
-from reportgen.runner.dossier import measure, render_dossier
+from reportgen.runner.dossier import Verdict, measure, render_dossier
 from reportgen.runner.limits import LIMIT_NAMES, read_limits
 from reportgen.runner.robustness import measure_robustness
 from reportgen.runner.stored import open_run
@@ -157,3 +157,11 @@ def test_a_bad_limits_file_is_refused(tmp_path, text, cause):
     (tmp_path / "limits.toml").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_limits(tmp_path / "limits.toml")
+
+
+@pytest.mark.parametrize(
+    ("limit", "measured", "met", "decimals"),
+    [(0.95, 0.96, True, 4), (0.95, 0.95, True, 4), (0.95, 0.94996, False, 5), (0.000005, None, None, 6)],
+)
+def test_a_limit_is_printed_as_given_and_apart_from_a_value_that_fails_it(limit, measured, met, decimals):
+    assert Verdict("min_recall", limit, measured, met).decimals == decimals

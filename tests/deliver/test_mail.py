@@ -205,3 +205,29 @@ def test_a_changed_file_under_the_same_id_is_sent_as_a_reissue(write, demo_run, 
 
 def _to(room, ledger):
     return {"smtp": room.url, "allow_clear_text": True, "ledger": ledger}
+
+
+def test_a_language_from_the_users_templates_gets_its_reports_under_an_english_body(write, demo_run, tmp_path):
+    spanish = [each for each in read_record(demo_run).documents if each.language == "es"]
+    documents = tuple(replace(each, language="fr") for each in spanish)
+    [message] = write(variant(demo_run, tmp_path / "run", {"languages": ("fr",)}, documents=documents))
+    assert message["Content-Language"] == "en" and "need attention" in message["Subject"]
+    assert attached(message) and set(attached(message)) <= {f"{each.id}.pdf" for each in spanish}
+
+
+def test_someone_whose_engine_is_missing_is_not_told_that_all_is_well(write, demo_run, tmp_path):
+    [message] = write(variant(demo_run, tmp_path / "run", changes=CHANGES), f"email,engines\n{A},SIM-999\n")
+    assert "This run lacks one or more of your engines" in message["Subject"]
+
+
+@pytest.mark.parametrize(
+    ("status", "suspect", "is_named"), [("alert", None, True), ("alert", "sensor4", False), ("watch", None, False)]
+)
+def test_a_leading_sensor_is_named_only_if_it_speaks_for_the_status(
+    write, demo_run, tmp_path, status, suspect, is_named
+):
+    engine = replace(
+        read_record(demo_run).engines[0], status=status, leading_feature="sensor4", suspect_feature=suspect
+    )
+    [message] = write(variant(demo_run, tmp_path / "run", engines=(engine,)))
+    assert [("Leading sensor: T50" in body) for body in bodies(message)] == [is_named, is_named]

@@ -127,3 +127,9 @@ def test_an_interruption_leaves_no_partial_zip(small_run, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         package(small_run, tmp_path / "evidence.zip", progress=Impatient())
     assert not list(tmp_path.iterdir())
+
+
+def test_a_run_in_a_language_from_the_users_templates_gets_an_english_dossier(small_run, tmp_path):
+    run, record = shutil.copytree(small_run, tmp_path / "run"), read_record(small_run)
+    (run / "run.json").write_bytes(encode_json(replace(record, settings=replace(record.settings, languages=("fr",)))))
+    assert b"-DOSSIER-EN" in unpack(package(run, tmp_path / "evidence.zip"))["README.txt"]

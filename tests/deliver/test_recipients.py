@@ -53,6 +53,7 @@ def test_an_engine_id_may_hold_a_space(tmp_path):
         ("email,engnies\na@example.org,3\n", "row 2: column 'engnies'"),
         ("email,engines\na@example.org,3,34\n", "row 2: '34' is under no header"),
         ("email\na@example.org,3\n", "row 2: '3' is under no header"),
+        ("email,name,engines\na@example.org,3 34\n", "row 2: the name '3 34' looks like a list of engines"),
         ("email,engines\na@example.org,3.34\n", "no engine '3.34'"),
         ("email,engines\na@example.org,;\n", "no engine ';'"),
         ("email,engines\na@example.org,3\na@example.org,\n", "both for the whole fleet"),

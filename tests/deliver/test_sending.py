@@ -191,3 +191,13 @@ def test_a_file_that_is_no_ledger_of_ours_is_left_alone(send, room, ledger, cont
     with pytest.raises(InputError, match=cause):
         send(room)
     assert ledger.read_text() == content and not room.received
+
+
+def test_a_signed_copy_of_what_someone_has_is_a_reissue_to_them_alone(send, room, pki):
+    send(room)
+    send(room, to=[A, B], sign=pki.key)
+    assert ["Reissue of" in message.get_body(("plain",)).get_content() for message in room.messages] == [
+        False,
+        True,
+        False,
+    ]
