@@ -5,9 +5,8 @@ from pathlib import Path
 
 from benchmarks.processes import REPORTGEN, measure, print_table
 from reportgen.fleet.simulator import simulate_fleet
-from reportgen.resources import DEMO_DETECTOR
 from reportgen.store.record import read_record
-from tests.fleet.frames import frame_of
+from tests.fleet.frames import frame_of, save_detector_for_files
 
 
 def write_fleet(path, copies):
@@ -21,10 +20,11 @@ def write_fleet(path, copies):
 def main():
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
+        detector = save_detector_for_files(Path(scratch, "detector"))
         for job, copies in (("run", 1), ("run", 10), ("evaluate", 1), ("evaluate", 10), ("evaluate", 100)):
             data, out = Path(scratch, f"{job}{copies}.csv"), Path(scratch, f"{job}{copies}")
             cycles = write_fleet(data, copies)
-            took = measure(REPORTGEN, job, data, "--model", DEMO_DETECTOR, "--out", out)
+            took = measure(REPORTGEN, job, data, "--model", detector, "--out", out)
             flagged = sum(engine.flagged_cycles for engine in read_record(out).engines)
             figures = (100 * copies, cycles, flagged, took.driver_mb, took.worker_mb)
             rows.append((job, f"{took.seconds:.1f}", *(f"{figure:,.0f}" for figure in figures)))

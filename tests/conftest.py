@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 from tests import commands, outside
+from tests.fleet import frames
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -10,6 +11,11 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def public_data():
     return outside.public_data()
+
+
+@pytest.fixture(scope="session")
+def file_detector(tmp_path_factory):
+    return frames.save_detector_for_files(tmp_path_factory.mktemp("detector"))
 
 
 @pytest.fixture(scope="session")

@@ -92,6 +92,12 @@ def _add_recipe(parser: argparse.ArgumentParser) -> None:
     add("--threshold", type=float, metavar="X", help="a fixed threshold")
 
 
+def training_flags() -> set[str]:
+    parser = argparse.ArgumentParser(add_help=False)
+    _add_recipe(parser)
+    return {"--train", *parser._option_string_actions}
+
+
 def _add_reports(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reports").add_argument
     add("--format", metavar="html,pdf", help="default: both")

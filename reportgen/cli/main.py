@@ -27,7 +27,7 @@ def main(arguments: Sequence[str]) -> int:
     except OSError as error:
         return _fail(f"{error.strerror}: {error.filename}" if error.filename else error.strerror or str(error), 2)
     except KeyboardInterrupt:
-        return _fail("Interrupted. The same command continues from what was finished.", 128 + signal.SIGINT)
+        return _fail("Interrupted. Nothing that was finished is lost.", 128 + signal.SIGINT)
 
 
 def _fail(message: str, status: int) -> int:

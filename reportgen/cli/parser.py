@@ -58,7 +58,13 @@ def _from_file(path: Path, name: str, commands: dict[str, argparse.ArgumentParse
     anywhere = {flag for command in commands.values() for flag in command._option_string_actions}
     if unknown := (common.keys() - anywhere) | (own.keys() - actions.keys()):
         raise InputError(f"{path}: {min(unknown)[2:]} is not an option. See `reportgen {name} --help`.")
-    for flag, value in (common | own).items():
+    options = common | own
+    # A detector is either named or trained, and one file often serves `train` and `run` alike.
+    if "--train" in given:
+        options.pop("--model", None)
+    if "--model" in given | options.keys() and "--model" in actions:
+        options = {flag: value for flag, value in options.items() if flag not in jobs.training_flags()}
+    for flag, value in options.items():
         if flag in actions and given.isdisjoint(actions[flag].option_strings):
             yield from _as_arguments(path, flag, actions[flag], value)
 

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import zipfile
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -21,7 +22,8 @@ from reportgen.detector.network import read_network
 from reportgen.detector.scaling import Scaling
 from reportgen.detector.scorer import Differentiable, Scorer
 from reportgen.errors import InputError
-from reportgen.store.files import write_atomically
+from reportgen.fleet.history import Catalogue
+from reportgen.store.files import replacing
 
 if TYPE_CHECKING:
     from reportgen.detector.keras_scorer import KerasScorer
@@ -44,6 +46,7 @@ class Detector:
     model_file: bytes
     # The compiled scorer's largest difference from Keras on the reference windows; None when TensorFlow scores.
     parity: float | None = None
+    catalogue: Catalogue | None = None  # the user's own, if it was trained with one
 
     @cached_property
     def id(self) -> str:
@@ -72,6 +75,7 @@ class _Description:
     card: ModelCard
     scaling: Scaling
     healthy: HealthyModel
+    catalogue: Catalogue | None = None
 
 
 @lru_cache(maxsize=4)
@@ -140,15 +144,19 @@ def detector_files(detector: Detector) -> dict[str, bytes]:
         detector.card,
         detector.scaling,
         detector.healthy,
+        detector.catalogue,
     )
     encoded = msgspec.json.encode(description, enc_hook=lambda value: value.tolist())
     return {**files, DESCRIPTION: msgspec.json.format(encoded, indent=1) + b"\n"}
 
 
 def save_detector(detector: Detector, folder: Path) -> None:
-    """Write the description last, so that a folder without it is known to be unfinished."""
-    for name, content in detector_files(detector).items():
-        write_atomically(folder / name, content)
+    """All files are written before any moves into place, and the description moves last."""
+    with ExitStack() as moves:
+        for name, content in reversed(detector_files(detector).items()):
+            file = moves.enter_context(replacing(folder / name))
+            file.write(content)
+            file.flush()
 
 
 def open_detector(path: str | os.PathLike[str]) -> Detector:
@@ -190,6 +198,7 @@ def _read_detector(folder: Path) -> Detector:
         described.card,
         files[MODEL],
         described.parity,
+        described.catalogue,
     )
 
 

@@ -31,9 +31,19 @@ def fingerprint(readings: Floats) -> str:
 
 def shared_engines(card: ModelCard, fleet: Fleet) -> list[tuple[str, str]]:
     """(engine of the fleet, training engine) for each pair with readings in common."""
-    columns = [fleet.features.index(name) for name in card.fingerprint_features]
+    return _matches(card.fingerprints, card.fingerprint_features, fleet)
+
+
+def engines_in_both(training: Fleet, fleet: Fleet) -> list[tuple[str, str]]:
+    """The same, before there is a detector."""
+    features = [name for name in training.features if name in fleet.features]
+    return _matches(fleet_fingerprints(training, features), features, fleet)
+
+
+def _matches(fingerprints: dict[str, str], features: Sequence[str], fleet: Fleet) -> list[tuple[str, str]]:
+    columns = [fleet.features.index(name) for name in features]
     owners: dict[int, list[str]] = {}
-    for engine, marks in card.fingerprints.items():
+    for engine, marks in fingerprints.items():
         for mark in marks.split():
             owners.setdefault(int(mark, 16), []).append(engine)
     pairs = (

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from reportgen.errors import InputError
 from reportgen.fleet.assembly import assemble, deliberate_order
-from reportgen.fleet.catalogue import cmapss_catalogue
+from reportgen.fleet.catalogue import cmapss_catalogue, read_catalogue
 from reportgen.fleet.history import Catalogue, Fleet
 from reportgen.fleet.layout import Layout, find_layout
 from reportgen.fleet.names import ROLES, RUL
@@ -36,7 +36,7 @@ def read_fleet(
     part: Literal["test", "train"] = "test",
     rul: "RemainingLife | None" = None,
     columns: Mapping[str, str] | None = None,
-    catalogue: Catalogue | None = None,
+    catalogue: Catalogue | str | os.PathLike[str] | None = None,
 ) -> Fleet:
     """Sensor histories from a file or a data frame, or from `subset` and `part` of NASA's folder or zip.
 
@@ -44,8 +44,10 @@ def read_fleet(
     folder, and is otherwise unknown. `columns` maps a header, or a column's number from 1, to its meaning.
     """
 
+    known = read_catalogue(Path(catalogue)) if isinstance(catalogue, str | os.PathLike) else catalogue
+
     def understand(table: Table) -> Layout:
-        return find_layout(table, catalogue or cmapss_catalogue(), columns or {})
+        return find_layout(table, known or cmapss_catalogue(), columns or {})
 
     lives = None if rul is None else read_lives(rul)
     if not isinstance(data, str | os.PathLike):

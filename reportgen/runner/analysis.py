@@ -12,6 +12,7 @@ from reportgen.detector.misfit import score_checked
 from reportgen.detector.results import Detection, ScoredEngine
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
+from reportgen.fleet.tables.cells import engine_id
 from reportgen.runner.options import Names, listed
 from reportgen.store.names import engine_folders
 from reportgen.store.record import Settings
@@ -57,7 +58,7 @@ def select_engines(fleet: Fleet, names: Names | None) -> tuple[str, ...] | None:
     """The wanted engines in the fleet's order, so that the order they were asked in makes no other run."""
     if names is None:
         return None
-    wanted, present = set(listed(names)), [history.engine for history in fleet.histories]
+    wanted, present = {engine_id(name, None) for name in listed(names)}, [history.engine for history in fleet.histories]
     if not wanted:
         raise InputError("--engines names no engine.")
     if unknown := sorted(wanted.difference(present)):

@@ -1,5 +1,6 @@
 """The jobs that make detectors, and the folder where those trained on first use are kept."""
 
+import dataclasses
 from pathlib import Path
 from typing import Literal, Unpack
 
@@ -9,15 +10,16 @@ import reportgen
 from reportgen.detector.bundle import DESCRIPTION, MODEL, REFERENCE, Detector, open_detector, save_detector
 from reportgen.detector.training import Histories, TrainingOptions, train_detector
 from reportgen.errors import InputError
+from reportgen.fleet.catalogue import cmapss_catalogue
 from reportgen.fleet.demo import demo_training_fleet
 from reportgen.fleet.history import Fleet
-from reportgen.fleet.reading import Data
 from reportgen.fleet.snapshot import content_hash
 from reportgen.progress import SILENT, Progress
 from reportgen.runner.data import read_data
 from reportgen.runner.identity import content_id
 from reportgen.runner.options import (
     DataOptions,
+    FleetData,
     Names,
     PathLike,
     TrainOptions,
@@ -30,7 +32,7 @@ _KEPT = Path("models")
 
 
 def train(
-    data: "Data | None" = None,
+    data: "FleetData | None" = None,
     *,
     out: PathLike,
     demo: bool = False,
@@ -45,13 +47,20 @@ def train(
     recipe = TrainingOptions(**recipe_keywords(options))
     fleet = demo_training_fleet() if data is None else read_data(data, "train", options, progress)
     occupant = _occupant(Path(out), replace)
-    return _save(train_detector(fleet, recipe, progress), Path(out), occupant)
+    sources = {source.name: source.sha256 for source in fleet.sources}
+    if occupant and (occupant.card.sources, occupant.card.recipe, occupant.card.seed) != (
+        sources,
+        recipe.recipe,
+        recipe.seed,
+    ):
+        raise _occupied(Path(out))  # known without training
+    return _save(_with_catalogue(train_detector(fleet, recipe, progress), fleet), Path(out), occupant)
 
 
 def import_model(
     file: PathLike,
     *,
-    train: Data,
+    train: FleetData,
     out: PathLike,
     scaler: PathLike | None = None,
     scaling: Literal["minmax", "standard"] | None = None,
@@ -68,9 +77,10 @@ def import_model(
 
     require_known(options, DataOptions)
     occupant = _occupant(Path(out), replace)
+    fleet = read_data(train, "train", options, progress)
     detector = import_detector(
         Path(file),
-        read_data(train, "train", options, progress),
+        fleet,
         scaler=None if scaler is None else Path(scaler),
         scaling=scaling,
         features=None if features is None else listed(features),
@@ -78,20 +88,30 @@ def import_model(
         scaled=scaled,
         histories=histories,
     )
-    return _save(detector, Path(out), occupant)
+    return _save(_with_catalogue(detector, fleet), Path(out), occupant)
 
 
 def kept_detector(training: Fleet, recipe: TrainingOptions, progress: Progress) -> Detector:
     """The detector for this content and recipe, trained now unless an earlier run did it."""
     folder = _KEPT / f"trained-{content_id(content_hash(training), training.catalogue, recipe, reportgen.__version__)}"
     if not (folder / DESCRIPTION).is_file():
-        detector = train_detector(training, recipe, progress)
+        detector = _with_catalogue(train_detector(training, recipe, progress), training)
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):
             if not (folder / DESCRIPTION).is_file():
                 save_detector(detector, folder)
     progress.say(f"Detector: {folder}")
     return open_detector(folder)
+
+
+def _with_catalogue(detector: Detector, fleet: Fleet) -> Detector:
+    return (
+        detector if fleet.catalogue == cmapss_catalogue() else dataclasses.replace(detector, catalogue=fleet.catalogue)
+    )
+
+
+def _occupied(folder: Path) -> InputError:
+    return InputError(f"{folder} holds a different detector. Give --replace to replace it, or another --out.")
 
 
 def _occupant(folder: Path, replace: bool) -> Detector | None:
@@ -108,6 +128,6 @@ def _occupant(folder: Path, replace: bool) -> Detector | None:
 
 def _save(detector: Detector, folder: Path, occupant: Detector | None) -> Detector:
     if occupant is not None and occupant.id != detector.id:
-        raise InputError(f"{folder} holds a different detector. Give --replace to replace it, or another --out.")
+        raise _occupied(folder)
     save_detector(detector, folder)
     return detector

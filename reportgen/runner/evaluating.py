@@ -3,11 +3,10 @@
 from typing import Unpack
 
 from reportgen import clock
-from reportgen.fleet.reading import Data
 from reportgen.progress import SILENT, Progress
 from reportgen.runner.analysis import analyse, select_engines
 from reportgen.runner.identity import run_id_of
-from reportgen.runner.options import EvaluateOptions, require_known
+from reportgen.runner.options import EvaluateOptions, FleetData, require_known
 from reportgen.runner.recording import RunResult, make_record, output_folder, stage_results
 from reportgen.runner.sources import load_sources
 from reportgen.store.record import Settings
@@ -15,7 +14,7 @@ from reportgen.store.workspace import claim
 
 
 def evaluate(
-    data: "Data | None" = None, *, progress: Progress = SILENT, **options: Unpack[EvaluateOptions]
+    data: "FleetData | None" = None, *, progress: Progress = SILENT, **options: Unpack[EvaluateOptions]
 ) -> RunResult:
     """Score and assess every engine, and write `results/`."""
     require_known(options, EvaluateOptions)

@@ -13,7 +13,6 @@ from reportgen.explainers.results import CycleExplanation
 from reportgen.runner import result_files
 from reportgen.runner.analysis import Analysis, Engine
 from reportgen.runner.result_files import ATTRIBUTIONS, CHECKS, EXPLANATIONS, HEADERS, SCORES, EngineWork
-from reportgen.store.record import is_intact
 from reportgen.store.workspace import Workspace
 
 
@@ -30,7 +29,7 @@ class Journal:
     def _finished_earlier(self, engine: Engine) -> EngineWork | None:
         note = self.workspace.note(f"done/{engine.folder}")
         work = msgspec.json.decode(note, type=EngineWork) if note else None
-        return work if work and all(is_intact(self.workspace.staged / n, h) for n, h in work.files.items()) else None
+        return work if work and all(self.workspace.restage(*file) for file in work.files.items()) else None
 
     def explained(self, engine: Engine, explanations: Sequence[CycleExplanation]) -> dict[str, bytes]:
         """Stage an engine's explanations, and return its rows of the result files."""

@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
+from reportgen.detector.bundle import Detector
 from reportgen.detector.training import Histories, TrainingOptions
+from reportgen.fleet.history import Catalogue, Fleet
 from reportgen.fleet.reading import Data, RemainingLife
 
 PathLike = str | os.PathLike[str]
+FleetData: TypeAlias = "Data | Fleet"
 Names = str | int | Iterable[str | int]  # a list, or one text with commas
 
 
@@ -15,7 +18,7 @@ class DataOptions(TypedDict, total=False):
     subset: str | None
     rul: "RemainingLife | None"
     columns: Mapping[str, str] | None
-    catalogue: PathLike | None
+    catalogue: Catalogue | PathLike | None
 
 
 class TrainOptions(DataOptions, total=False):
@@ -33,8 +36,8 @@ class TrainOptions(DataOptions, total=False):
 
 
 class EvaluateOptions(TrainOptions, total=False):
-    model: PathLike | None
-    train: "Data | None"
+    model: Detector | PathLike | None
+    train: "FleetData | None"
     scaled: bool
     engines: Names | None
     out: PathLike | None
@@ -62,9 +65,11 @@ def require_known(options: Mapping[str, object], known: type) -> None:
 
 
 def recipe_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name in TrainingOptions.__annotations__}
+    return {
+        name: value for name, value in options.items() if name in TrainingOptions.__annotations__ and value is not None
+    }
 
 
 def listed(names: Names) -> tuple[str, ...]:
-    items = str(names).split(",") if isinstance(names, str | int) else names
+    items = names if isinstance(names, Iterable) and not isinstance(names, str) else str(names).split(",")
     return tuple(dict.fromkeys(filter(None, (str(item).strip() for item in items))))

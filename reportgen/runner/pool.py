@@ -36,28 +36,34 @@ class Pool:
         """Each task with its result or Failure, as they finish. They start in the order given."""
         with suppress(self.death):
             list(self._starting)
+        parts: list[_T] = []
+        for task, result in self._attempt(tasks):
+            if isinstance(result, Failure) and len(smaller := task.parts()) > 1:
+                parts += smaller
+            else:
+                yield task, result
+        if parts:
+            yield from self.run(parts)
+
+    def _attempt(self, tasks: Sequence[_T]) -> Iterator[tuple[_T, Any]]:
         waiting = dict(enumerate(tasks))
         while waiting:
             started: list[int] = []
             try:
                 with closing(self._start(_noting(list(waiting.items()), started))) as results:
                     for index, result in results:
-                        yield from self._settle(waiting.pop(index), result)
+                        yield waiting.pop(index), result
             except self.death:
                 # Nothing says which task killed the worker, so each that was under way gets its second try alone.
-                for index in [index for index in started if index in waiting]:
-                    yield from self._run_alone(waiting.pop(index))
+                for task in [waiting.pop(index) for index in started if index in waiting]:
+                    yield task, self._run_alone(task)
 
-    def _run_alone(self, task: _T) -> Iterator[tuple[_T, Any]]:
+    def _run_alone(self, task: Task) -> Any:
         try:
             [(_, result)] = self._start([(0, task)])
         except self.death:
-            result = Failure("its worker died twice")
-        yield from self._settle(task, result)
-
-    def _settle(self, task: _T, result: Any) -> Iterator[tuple[_T, Any]]:
-        parts = task.parts() if isinstance(result, Failure) else []
-        yield from self.run(parts) if len(parts) > 1 else [(task, result)]
+            return Failure("its worker died twice")
+        return result
 
     def _start(self, tasks: Iterable[tuple[int, Task]]) -> Generator[tuple[int, Any], None, None]:
         return _parallel(joblib.delayed(execute)(self._shared, index, task) for index, task in tasks)

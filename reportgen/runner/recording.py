@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 
 from reportgen.assess.results import Change, Status
+from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
 from reportgen.runner.analysis import Analysis, Engine
 from reportgen.runner.identity import library_versions
@@ -63,6 +64,8 @@ class RunResult:
 
     @property
     def attributions(self) -> "pd.DataFrame":
+        if self.record.kind != "run":
+            raise InputError("An evaluation explains no cycle. Use `run` for attributions.")
         return read_table(self.folder / RESULTS / ATTRIBUTIONS)
 
     @property

@@ -11,7 +11,6 @@ from reportgen.assess.changes import compare
 from reportgen.assess.results import Change, Status
 from reportgen.detector.bundle import detector_files
 from reportgen.errors import InputError
-from reportgen.fleet.reading import Data
 from reportgen.fleet.snapshot import fleet_to_files
 from reportgen.progress import SILENT, Progress
 from reportgen.render.inputs import Context, Look
@@ -24,7 +23,7 @@ from reportgen.runner.cases import make_context
 from reportgen.runner.identity import run_id_of
 from reportgen.runner.journal import Journal, folder_of
 from reportgen.runner.limits import read_limits
-from reportgen.runner.options import PathLike, RunOptions, listed, require_known
+from reportgen.runner.options import FleetData, PathLike, RunOptions, listed, require_known
 from reportgen.runner.pool import Pool, open_pool
 from reportgen.runner.production import Production
 from reportgen.runner.recording import RESULTS, RunResult, make_record, output_folder, stage_results
@@ -38,7 +37,7 @@ from reportgen.store.workspace import Workspace, claim
 _FORMATS = ("html", "pdf")
 
 
-def run(data: "Data | None" = None, *, progress: Progress = SILENT, **options: Unpack[RunOptions]) -> RunResult:
+def run(data: "FleetData | None" = None, *, progress: Progress = SILENT, **options: Unpack[RunOptions]) -> RunResult:
     """Score, assess, explain and report on every engine. Without `data`, on the simulated demo fleet."""
     require_known(options, RunOptions)
     look = _look(options)
@@ -49,15 +48,14 @@ def run(data: "Data | None" = None, *, progress: Progress = SILENT, **options: U
         fleet, detector = load_sources(data, options, progress)
         settings = replace(settings, engines=select_engines(fleet, options.get("engines")))
         analysis = analyse(fleet, detector, settings)
+        changes = _changes(previous, analysis, settings)
         run_id = run_id_of(fleet, detector, settings, look)
         with claim(output_folder(options.get("out"), fleet, run_id)) as workspace:
             if record := workspace.finished(run_id, replace=options.get("replace", False)):
                 progress.say("This run is already finished and its files are unchanged.")
                 return RunResult(workspace.folder, record)
             context = make_context(analysis, run_id, _begin(workspace, run_id), settings, look)
-            return _produce(
-                workspace, analysis, context, settings, _changes(previous, analysis, settings), pool, progress
-            )
+            return _produce(workspace, analysis, context, settings, changes, pool, progress)
 
 
 def _path(path: PathLike | None) -> Path | None:
@@ -96,10 +94,14 @@ def _settings(options: RunOptions, look: Look, previous: RunRecord | None) -> Se
 def _changes(previous: RunRecord | None, analysis: Analysis, settings: Settings) -> tuple[Change, ...]:
     if previous is None:
         return ()
-    # An engine left out by --engines is not missing.
-    compared = [each for each in previous.engines if settings.engines is None or each.engine in analysis.engines]
-    before = {each.engine: Status(each.status) for each in compared}
-    return compare(before, {engine.id: engine.assessment.status for engine in analysis.ranked})
+    subsets = {previous.nasa_subset, analysis.fleet.nasa_subset} - {None}
+    if previous.simulated != analysis.fleet.simulated or len(subsets) > 1:
+        raise InputError("--previous names a run on another fleet, whose engines cannot be compared with these.")
+    before = {each.engine: Status(each.status) for each in previous.engines}
+    now = {engine.id: engine.assessment.status for engine in analysis.ranked}
+    # An engine that either run left out by --engines is neither new nor missing.
+    chosen = [set(engines) for engines in (previous.settings.engines, settings.engines) if engines]
+    return tuple(change for change in compare(before, now) if all(change.engine in each for each in chosen))
 
 
 def _begin(workspace: Workspace, run_id: str) -> datetime:

@@ -12,6 +12,7 @@ from reportgen.errors import InputError
 
 RECORD_NAME = "run.json"
 FORMAT_VERSION = 1
+_OWN_HASH = "record_sha256"
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,24 @@ class RunRecord:
     outputs: dict[str, str]  # every other file of the run, relative to it → SHA-256
     fleet_report_failed: bool = False
 
+    @property
+    def has_failures(self) -> bool:
+        return self.fleet_report_failed or any(engine.report_failed for engine in self.engines)
+
 
 def encode_json(value: Any) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
+
+
+def encode_record(record: RunRecord | dict[str, Any]) -> bytes:
+    """With its own hash, which shows a later edit, such as of the limits. Only a signature proves more."""
+    fields = msgspec.to_builtins(record)
+    return encode_json(fields | {_OWN_HASH: _hash_of(fields)})
+
+
+def _hash_of(fields: dict[str, Any]) -> str:
+    others = {name: value for name, value in fields.items() if name != _OWN_HASH}
+    return hashlib.sha256(msgspec.json.encode(others, order="sorted")).hexdigest()
 
 
 def sha256_of_file(path: Path) -> str:
@@ -107,6 +123,8 @@ def read_record(run: Path) -> RunRecord:
     for name in named:
         if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts or "\\" in name:
             raise InputError(f"{path} is damaged: it names {name!r}, which is outside the run.")
+    if fields.get(_OWN_HASH) != _hash_of(fields):
+        raise InputError(f"{path} has changed since the run wrote it.")
     return record
 
 

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from reportgen.errors import InputError
 from reportgen.store.files import write_atomically
-from reportgen.store.record import RECORD_NAME, RunRecord, changed_files, encode_json, read_record
+from reportgen.store.record import RECORD_NAME, RunRecord, changed_files, encode_record, is_intact, read_record
 
 _LOCK, _WORK = ".reportgen-lock", ".reportgen-work"
 
@@ -40,8 +40,7 @@ class Workspace:
         changed = changed_files(self.folder, record)
         if edited := [name for name in changed if (self.folder / name).exists()]:
             raise InputError(f"{self.folder / edited[0]} changed since it was written. Give --replace to overwrite it.")
-        failed = record.fleet_report_failed or any(engine.report_failed for engine in record.engines)
-        return None if changed or failed else record
+        return None if changed or record.has_failures else record
 
     def require_room(self, names: Iterable[str]) -> None:
         """Refuse to write over anything that an earlier run did not write."""
@@ -81,9 +80,15 @@ class Workspace:
     def add_all(self, folder: str, files: dict[str, bytes]) -> dict[str, str]:
         return {folder + name: self.add(folder + name, [content]) for name, content in files.items()}
 
+    def restage(self, name: str, digest: str) -> bool:
+        """Whether an earlier attempt's file is staged, if need be by a copy of what that attempt published."""
+        if is_intact(self.staged / name, digest):
+            return True
+        return is_intact(self.folder / name, digest) and self.add(name, [(self.folder / name).read_bytes()]) == digest
+
     def publish(self, record: RunRecord) -> None:
         self.require_room(record.outputs)
-        write_atomically(self.staged / RECORD_NAME, encode_json(record))
+        write_atomically(self.staged / RECORD_NAME, encode_record(record))
         try:
             self.finish_publishing()
         except KeyboardInterrupt:
@@ -99,10 +104,11 @@ class Workspace:
         if (self._retired / RECORD_NAME).is_file():
             self._delete(read_record(self._retired).outputs)
             (self._retired / RECORD_NAME).unlink()
-        for name in (*read_record(self.staged).outputs, RECORD_NAME):
+        record = read_record(self.staged)
+        for name in (*record.outputs, RECORD_NAME):
             if (self.staged / name).is_file():
                 _move(self.staged / name, self.folder / name)
-        shutil.rmtree(self._work)
+        shutil.rmtree(self.staged if record.has_failures else self._work)  # the notes let a retry do only what failed
 
     def _earlier(self) -> RunRecord | None:
         return read_record(self.folder) if (self.folder / RECORD_NAME).exists() else None

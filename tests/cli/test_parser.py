@@ -62,3 +62,11 @@ def test_bad_usage_takes_one_line(capsys, arguments):
 def test_parsing_imports_no_library():
     program = "import sys, reportgen.cli.main as m; m.main(['run', '--formt']); print('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_one_file_serves_training_and_running_a_named_detector(tmp_path):
+    path = config(tmp_path, 'histories = "failed"\nmodel = "mine"')
+    assert "histories" not in parse(["run", "--config", path])
+    assert parse(["train", "--config", path, "--out", "mine"]).histories == "failed"
+    training = parse(["run", "--config", path, "--train", "old.csv"])
+    assert ("model" in training, training.histories) == (False, "failed")

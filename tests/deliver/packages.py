@@ -4,6 +4,8 @@ import hashlib
 import json
 import zipfile
 
+from reportgen.store.record import encode_record
+
 
 def unpack(package):
     with zipfile.ZipFile(package) as archive:
@@ -37,4 +39,4 @@ def forged(files, changes):
     record = json.loads(files["data/run/run.json"])
     record["outputs"] |= {name: sha256(content) for name, content in changes.items()}
     changed = {f"data/run/{name}": content for name, content in changes.items()}
-    return with_new_manifests(files | changed | {"data/run/run.json": json.dumps(record).encode()})
+    return with_new_manifests(files | changed | {"data/run/run.json": encode_record(record)})

@@ -19,7 +19,7 @@ from reportgen.fleet.simulator import simulate_fleet
 from reportgen.fleet.snapshot import fleet_to_files
 from reportgen.render.mail import Body
 from reportgen.runner.mailing import mail
-from reportgen.store.record import ChangeRecord, encode_json, read_record
+from reportgen.store.record import ChangeRecord, encode_record, read_record
 from tests import commands, outside
 from tests.deliver.mail_server import serving
 
@@ -48,7 +48,7 @@ def variant(run, folder, settings=None, **fields):
     shutil.copytree(run, folder)
     record = read_record(run)
     record = replace(record, settings=replace(record.settings, **settings or {}), **fields)
-    (folder / "run.json").write_bytes(encode_json(record))
+    (folder / "run.json").write_bytes(encode_record(record))
     return folder
 
 

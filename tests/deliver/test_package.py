@@ -10,7 +10,7 @@ import pytest
 from reportgen.deliver import bag
 from reportgen.errors import InputError
 from reportgen.runner.packaging import package
-from reportgen.store.record import encode_json, read_record
+from reportgen.store.record import encode_record, read_record
 from tests import commands, outside
 from tests.deliver.packages import unpack
 
@@ -97,7 +97,11 @@ def test_holds_the_recorded_files_only_and_leaves_the_run_alone(small_run, pki, 
         (lambda run: (run / "results/scores.csv").write_text("engine\n"), "results/scores.csv"),
         (lambda run: (run / "index.html").unlink(), "index.html"),
         (
-            lambda run: (run / "run.json").write_bytes(encode_json(replace(read_record(run), kind="evaluation"))),
+            lambda run: (run / "run.json").write_text((run / "run.json").read_text().replace("min_recall", "min_f1")),
+            "run.json has changed",
+        ),
+        (
+            lambda run: (run / "run.json").write_bytes(encode_record(replace(read_record(run), kind="evaluation"))),
             "an evaluation",
         ),
     ],
@@ -131,5 +135,5 @@ def test_an_interruption_leaves_no_partial_zip(small_run, tmp_path):
 
 def test_a_run_in_a_language_from_the_users_templates_gets_an_english_dossier(small_run, tmp_path):
     run, record = shutil.copytree(small_run, tmp_path / "run"), read_record(small_run)
-    (run / "run.json").write_bytes(encode_json(replace(record, settings=replace(record.settings, languages=("fr",)))))
+    (run / "run.json").write_bytes(encode_record(replace(record, settings=replace(record.settings, languages=("fr",)))))
     assert b"-DOSSIER-EN" in unpack(package(run, tmp_path / "evidence.zip"))["README.txt"]

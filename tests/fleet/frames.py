@@ -1,10 +1,14 @@
 """Simulated fleets as the tables that users keep."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from reportgen.detector.bundle import open_detector, save_detector
 from reportgen.fleet.names import NASA_ORDER
 from reportgen.fleet.simulator import EnginePlan, simulate_fleet
+from reportgen.resources import DEMO_DETECTOR
 
 FLEET = simulate_fleet(
     [EnginePlan("1", 200, 30), EnginePlan("2", 170, 14), EnginePlan("10", 180, 175, first_cycle=150)],
@@ -21,6 +25,13 @@ def frame_of(fleet=FLEET):
         for history in fleet.histories
     ]
     return pd.concat(parts, ignore_index=True)[["engine", "cycle", *NASA_ORDER]]
+
+
+def save_detector_for_files(folder):
+    """The demo detector as training on its fleet's table would leave it: a table does not say that it is simulated."""
+    demo = open_detector(DEMO_DETECTOR)
+    save_detector(replace(demo, card=replace(demo.card, simulated=False)), folder)
+    return folder
 
 
 def assert_same(fleet, expected=FLEET, ids=None):

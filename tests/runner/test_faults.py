@@ -1,11 +1,16 @@
 import os
 import resource
+import shutil
 import signal
 import time
+from dataclasses import replace
 
+import numpy as np
 import psutil
 import pytest
 
+from reportgen.detector.bundle import open_detector, save_detector
+from reportgen.resources import DEMO_DETECTOR
 from reportgen.runner.pool import open_pool
 from reportgen.runner.worker import Failure, Task
 from reportgen.store.record import read_record
@@ -103,6 +108,20 @@ def test_a_disk_that_takes_no_more_ends_the_run_plainly(tmp_path):
     wait_until(lambda: not alive(process.pid))
 
 
+def test_a_detector_that_cannot_be_written_whole_spares_the_earlier_one(tmp_path, file_detector):
+    shutil.copytree(file_detector, tmp_path, dirs_exist_ok=True)
+    demo = open_detector(DEMO_DETECTOR)
+    larger = replace(demo, reference=np.tile(demo.reference, (4, 1, 1)), model_file=demo.model_file + b"\0")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2 * demo.reference.nbytes, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            save_detector(larger, tmp_path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert commands.digests(tmp_path) == commands.digests(file_detector)
+
+
 def test_a_read_only_folder_is_named(tmp_path):
     tmp_path.chmod(0o555)
     finished = commands.reportgen(*RUN, "--out", tmp_path, prefix=outside.without_privileges())
@@ -128,9 +147,11 @@ def test_an_engine_whose_report_fails_keeps_its_status_and_costs_no_other(tmp_pa
     page = (out / "index.html").read_text()
     assert "report failed" in page.lower()
     assert f"engines/{top.folder}/report.html" not in page
+    again = commands.reportgen(*RUN, "--templates", tmp_path / "templates", "--out", out)
+    assert (again.returncode, "1 remain" in again.stderr, (out / "index.html").read_text()) == (1, True, page)
 
 
-def test_a_task_that_always_kills_its_worker_is_tried_once_more_and_fails_alone(tmp_path):
+def test_a_task_that_raises_or_always_kills_its_worker_fails_alone(tmp_path):
     class Engines(Task):
         def __init__(self, *names):
             self.names = names
@@ -140,14 +161,18 @@ def test_a_task_that_always_kills_its_worker_is_tried_once_more_and_fails_alone(
                 with (folder / "-".join(self.names)).open("a") as tries:
                     tries.write("x")
                 os.kill(os.getpid(), signal.SIGKILL)
+            if "faulty" in self.names:
+                raise MemoryError("no room")
             return "done"
 
         def parts(self):
             return [type(self)(name) for name in self.names]
 
+    others = [str(number) for number in range(60)]
     with open_pool(2, None, preload="os") as pool:
         pool.share(tmp_path)
-        tasks = [Engines("a"), Engines("b", "fatal"), *(Engines(name) for name in "cdefgh")]
+        tasks = [Engines("a", "faulty"), *map(Engines, others), Engines("b", "fatal"), *map(Engines, "cdefgh")]
         results = {task.names: result for task, result in pool.run(tasks)}
-    assert results == {("fatal",): Failure("its worker died twice")} | {(name,): "done" for name in "abcdefgh"}
+    failures = {("fatal",): Failure("its worker died twice"), ("faulty",): Failure("MemoryError: no room")}
+    assert results == failures | {(name,): "done" for name in (*others, *"abcdefgh")}
     assert (tmp_path / "fatal").read_text() == "xx"

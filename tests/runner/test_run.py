@@ -2,15 +2,22 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import reportgen
 from reportgen.assess.results import Status
+from reportgen.detector.bundle import save_detector
+from reportgen.fleet.catalogue import cmapss_catalogue
 from reportgen.fleet.demo import demo_fleet
+from reportgen.fleet.history import Catalogue
 from reportgen.fleet.simulator import EnginePlan, simulate_fleet
+from reportgen.progress import SILENT
 from reportgen.resources import DEMO_DETECTOR
+from reportgen.runner.sources import load_sources
 from reportgen.store.record import changed_files, read_record
 from reportgen.store.tables import read_table
 from tests import commands
@@ -18,7 +25,7 @@ from tests.fleet.frames import frame_of
 
 
 def small_fleet(*plans):
-    return frame_of(simulate_fleet(list(plans), seed=5))
+    return simulate_fleet(list(plans), seed=5)
 
 
 def test_the_demo_writes_every_file_and_shows_every_status(demo_run):
@@ -89,11 +96,11 @@ def test_evaluate_gives_the_runs_scores_and_stops_there(demo_run, tmp_path):
     assert result.metrics["true_alarms"] + result.metrics["false_alarms"] == result.scores.flagged.sum()
 
 
-def test_each_distinct_run_gets_its_own_folder(tmp_path, monkeypatch):
+def test_each_distinct_run_gets_its_own_folder(tmp_path, monkeypatch, file_detector):
     monkeypatch.chdir(tmp_path)
     data = frame_of(demo_fleet())
-    first, again = (reportgen.evaluate(data, model=DEMO_DETECTOR) for _ in range(2))
-    other = reportgen.evaluate(data.assign(sensor4=data.sensor4 + 0.01), model=DEMO_DETECTOR)
+    first, again = (reportgen.evaluate(data, model=file_detector) for _ in range(2))
+    other = reportgen.evaluate(data.assign(sensor4=data.sensor4 + 0.01), model=file_detector)
     assert first.folder == again.folder != other.folder
     assert first.folder.parent.name == "output"
 
@@ -107,6 +114,8 @@ def test_changes_since_the_previous_run(tmp_path):
     before = week("before", EnginePlan("A", 200, 60), EnginePlan("B", 200, 60))
     after = week("after", EnginePlan("A", 200, 195), previous=before)
     assert [(change.engine, change.kind) for change in after.record.changes] == [("A", "new"), ("B", "missing")]
+    partial = week("partial", EnginePlan("A", 200, 60), EnginePlan("B", 200, 4), engines="A")
+    assert not week("whole", EnginePlan("A", 200, 60), EnginePlan("B", 200, 4), previous=partial).record.changes
 
 
 def test_awkward_ids_get_their_own_folders_and_a_short_history_is_not_assessed(tmp_path):
@@ -121,9 +130,10 @@ def test_awkward_ids_get_their_own_folders_and_a_short_history_is_not_assessed(t
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
+def files(tmp_path_factory, file_detector):
     folder = tmp_path_factory.mktemp("files")
-    data = small_fleet(EnginePlan("1", 200, 40), EnginePlan("2", 200, 40))
+    shutil.copytree(file_detector, folder / "detector")
+    data = frame_of(small_fleet(EnginePlan("1", 200, 40), EnginePlan("2", 200, 40)))
     data.to_csv(folder / "fleet.csv", index=False)
     data.drop(columns="sensor4").to_csv(folder / "fewer.csv", index=False)
     (folder / "rul.txt").write_text("10\n20\n30\n")
@@ -133,12 +143,13 @@ def files(tmp_path_factory):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["absent.csv", "--model", DEMO_DETECTOR], "absent.csv"),
-        (["fewer.csv", "--model", DEMO_DETECTOR], "sensor4"),
-        (["fleet.csv", "--model", DEMO_DETECTOR, "--rul", "rul.txt"], "rul.txt"),
-        (["fleet.csv", "--model", DEMO_DETECTOR, "--engines", "7"], "no engine 7"),
-        (["fleet.csv", "--model", DEMO_DETECTOR, "--cell", "gru"], "--cell"),
+        (["absent.csv", "--model", "detector"], "absent.csv"),
+        (["fewer.csv", "--model", "detector"], "sensor4"),
+        (["fleet.csv", "--model", "detector", "--rul", "rul.txt"], "rul.txt"),
+        (["fleet.csv", "--model", "detector", "--engines", "7"], "no engine 7"),
+        (["fleet.csv", "--model", "detector", "--cell", "gru"], "--cell"),
         (["fleet.csv", "--model", "nowhere"], "not a detector"),
+        (["fleet.csv", "--model", DEMO_DETECTOR], "simulated engines"),
         (["fleet.csv"], "reportgen train"),
         (["fleet.csv", "--train", "fleet.csv", "--histories", "healthy"], "must not learn"),
         (["--lang", "xx"], "xx"),
@@ -154,6 +165,20 @@ def test_bad_input_names_its_cause_and_spares_the_earlier_run(demo_run, files, t
     assert len(message.splitlines()) <= 2
     assert "Traceback" not in finished.stderr
     assert commands.digests(out) == commands.digests(demo_run)
+
+
+def test_python_values_serve_as_they_come(files, tmp_path):
+    table, detector = pd.read_csv(files / "fleet.csv"), reportgen.open_detector(files / "detector")
+    for engines in (table.engine.iloc[-1], [2.0]):
+        result = reportgen.evaluate(table, model=detector, engines=engines, threshold=None, out=tmp_path)
+        assert result.engines.engine.tolist() == ["2"]
+
+
+def test_a_detector_brings_the_catalogue_it_was_trained_with(files, tmp_path):
+    detector, known = reportgen.open_detector(files / "detector"), cmapss_catalogue()
+    own = Catalogue(tuple(replace(feature, description=f"our {feature.name}") for feature in known.features))
+    save_detector(replace(detector, catalogue=own), tmp_path)
+    assert load_sources(files / "fleet.csv", {"model": tmp_path}, SILENT)[0].catalogue == own
 
 
 def test_a_mistyped_keyword_is_not_swallowed():
