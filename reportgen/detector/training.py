@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
+from threadpoolctl import threadpool_limits
+
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
 from reportgen.progress import SILENT, Progress
@@ -56,13 +58,11 @@ def _is_within(value: float | None, most: float) -> bool:
 def train_detector(fleet: Fleet, options: TrainingOptions, progress: Progress = SILENT) -> "Detector":
     fleet, histories = settle_histories(fleet, options.histories)
     options = replace(options, histories=histories)
-    if options.recipe == "classic":
-        from reportgen.detector.classic_recipe import train_classic
-
-        return train_classic(fleet, options, progress)
+    from reportgen.detector.classic_recipe import train_classic
     from reportgen.detector.default_recipe import train_default
 
-    return train_default(fleet, options, progress)
+    with threadpool_limits(1):  # so that a seed gives one detector, whatever the number of cores
+        return (train_classic if options.recipe == "classic" else train_default)(fleet, options, progress)
 
 
 def settle_histories(fleet: Fleet, histories: Histories | None) -> tuple[Fleet, Histories]:

@@ -8,14 +8,14 @@ from reportgen.assess.wear import deviations_at
 from reportgen.detector.results import ScoredEngine, Unscored
 from reportgen.errors import InputError
 from reportgen.explainers import cross_check as stock
-from reportgen.explainers.cycle import combine, explain_by_scores
-from reportgen.explainers.integrated_gradients import integrated_gradients
+from reportgen.explainers.cycle import combine
 from reportgen.explainers.results import CycleExplanation
 from reportgen.runner.analysis import analyse, select_engines
 from reportgen.runner.cases import catalogue_for
+from reportgen.runner.explaining import window_at
 from reportgen.runner.options import PathLike
 from reportgen.runner.stored import open_run
-from reportgen.runner.tasks import problem_of
+from reportgen.runner.tasks import EvidenceTask, GradientTask, problem_of
 
 _WHY_UNSCORED = {
     Unscored.TOO_FEW_CYCLES: "too few cycles lead up to it to fill a window",
@@ -32,9 +32,8 @@ def explain(run: PathLike, engine: str | int, cycle: int, *, cross_check: bool =
     settings = replace(stored.record.settings, engines=select_engines(stored.fleet, [engine]))
     [found] = analyse(stored.fleet, detector, settings).engines.values()
     row = _scored_row(found.scored, cycle)
-    problem, window = problem_of(detector), found.scored.window_at(row)
-    evidence = explain_by_scores(problem, window, found.id, int(cycle))
-    explanation = combine(evidence, integrated_gradients(problem, detector.differentiable, window))
+    windows, problem = [window_at(found, row)], problem_of(detector)
+    explanation = combine(*EvidenceTask(windows).explain(detector), *GradientTask(windows).explain(detector))
     return replace(
         explanation,
         catalogue=catalogue_for(stored.fleet, detector),

@@ -4,8 +4,11 @@ Imports wait until a task runs, so that a worker loads TensorFlow or the renderi
 """
 
 import importlib
+from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
+
+from threadpoolctl import threadpool_limits
 
 from reportgen.arrays import Floats, Singles
 from reportgen.detector.bundle import Detector
@@ -40,30 +43,36 @@ def problem_of(detector: Detector) -> Problem:
 class WindowTask(Task):
     windows: list[Window]
 
+    def run(self, shared: Shared) -> list[Any]:
+        return self.explain(shared.detector)
+
+    def explain(self, detector: Detector) -> list[Any]:
+        problem = problem_of(detector)
+        # A matrix product's last bit depends on the number of threads, which must change no number.
+        with threadpool_limits(1):
+            return [self._one(problem, detector, window) for window in self.windows]
+
+    @abstractmethod
+    def _one(self, problem: Problem, detector: Detector, window: Window) -> object: ...
+
     def parts(self) -> list[Self]:
         engines = dict.fromkeys(window.engine for window in self.windows)
         return [replace(self, windows=[each for each in self.windows if each.engine == engine]) for engine in engines]
 
 
 class GradientTask(WindowTask):
-    def run(self, shared: Shared) -> list[Attribution]:
-        problem, differentiable = problem_of(shared.detector), shared.detector.differentiable
-        return [integrated_gradients(problem, differentiable, window.values) for window in self.windows]
+    def _one(self, problem: Problem, detector: Detector, window: Window) -> Attribution:
+        return integrated_gradients(problem, detector.differentiable, window.values)
 
 
 class EvidenceTask(WindowTask):
-    def run(self, shared: Shared) -> list[ScoreEvidence]:
-        problem = problem_of(shared.detector)
-        return [explain_by_scores(problem, each.values, each.engine, each.cycle or 0) for each in self.windows]
+    def _one(self, problem: Problem, detector: Detector, window: Window) -> ScoreEvidence:
+        return explain_by_scores(problem, window.values, window.engine, window.cycle or 0)
 
 
 class SampleTask(WindowTask):
-    def run(self, shared: Shared) -> list[Floats | None]:
-        problem = problem_of(shared.detector)
-        return [
-            shap_values(problem, each.values, rng_for(each.engine, each.cycle or 0, "shap")).cells
-            for each in self.windows
-        ]
+    def _one(self, problem: Problem, detector: Detector, window: Window) -> Floats | None:
+        return shap_values(problem, window.values, rng_for(window.engine, window.cycle or 0, "shap")).cells
 
 
 class WarmUpTask(Task):
