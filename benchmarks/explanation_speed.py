@@ -45,7 +45,8 @@ def by_shapiq(name, references, scores, window, coalitions):
         mixed = (np.where(part, window, references).reshape(-1, *window.shape) for part in parts)
         return np.concatenate([scores(each) for each in mixed]).reshape(-1, len(references)).mean(axis=1)
 
-    estimator = getattr(shapiq.approximator, name)(n=window.size, pairing_trick=True, random_state=0)
+    index = {"index": "SV"} if name == "RegressionMSR" else {}
+    estimator = getattr(shapiq.approximator, name)(n=window.size, pairing_trick=True, random_state=0, **index)
     values = estimator.approximate(coalitions, game)
     return np.array([values[(cell,)] for cell in range(window.size)])
 
@@ -101,4 +102,4 @@ if __name__ == "__main__":
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     header = ("Estimator", "Error reached", "Seconds a cycle", "Times ours", "Times ours, on our scorer")
-    print_table(header, list(compare(Subject(args.detector, args.data, args.subset), args.windows)))
+    print_table(header, compare(Subject(args.detector, args.data, args.subset), args.windows))
