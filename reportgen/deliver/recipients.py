@@ -14,7 +14,7 @@ from reportgen.deliver.addresses import header_text, mailbox, parse_addresses
 from reportgen.errors import InputError
 from reportgen.fleet.names import key
 from reportgen.fleet.tables.cells import engine_id, text_of
-from reportgen.fleet.tables.files import ZIP_SIGNATURE, on_disk
+from reportgen.fleet.tables.files import ZIP_SIGNATURE, InputFile, on_disk, zip_members
 from reportgen.fleet.tables.opening import table_in
 from reportgen.fleet.tables.table import Request, Row, Table
 from reportgen.store.record import RunRecord
@@ -26,7 +26,8 @@ _HEADERS = {
     "engines": ("engines", "engine", "engine ids", "engine id", "motores"),
 }
 _MEANINGS = {key(header): meaning for meaning, headers in _HEADERS.items() for header in headers}
-_EVERY_ENGINE = ("", "all", "*")
+_EVERY_ENGINE = ("", "all", "todos", "*")
+_MERGE_FORMULA_OR_ERROR = re.compile(rb"""<(\w+:)?(mergeCell|f)[ />]| t=["']e["']""")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,13 @@ def gather_recipients(to: Sequence[str], file: Path | None, language: str | None
 
 
 def _read(path: Path, usual_language: str, record: RunRecord) -> Iterator[Recipient]:
-    rows = _rows(path)
+    file = on_disk(path)
+    is_workbook = file.read(4) == ZIP_SIGNATURE
+    rows = [
+        row
+        for row in (table_in(file, _sheet_rows)[1] if is_workbook else _csv_rows(file))
+        if any(map(text_of, row.cells))
+    ]
     place = next((i for i, row in enumerate(rows) if "email" in _meanings(row)), None)
     if place is None:
         raise InputError(f"{path.name} needs a header with an email column, and optionally name, language and engines.")
@@ -65,11 +72,17 @@ def _read(path: Path, usual_language: str, record: RunRecord) -> Iterator[Recipi
     if twice := [meaning for meaning in _HEADERS if meanings.count(meaning) > 1]:
         raise InputError(f"{path.name} has more than one {twice[0]} column.")
     known = {engine.engine for engine in record.engines} | {change.engine for change in record.changes}
+    blanks_may_lie = is_workbook and "engines" in meanings and _has_false_blanks(file)
     for row in rows[place + 1 :]:
-        if _meanings(row) == meanings or text_of(row.cells[0]).startswith("#"):
-            continue
         try:
+            if _meanings(row) == meanings or _is_comment(row, meanings.index("email")):
+                continue
             cells = _cells(row, header, meanings)
+            if blanks_may_lie and not cells["engines"]:
+                raise InputError(
+                    "its engines are empty, which in this workbook could be a merged cell, a formula or an error. "
+                    "Write the engines, or `all` for the whole fleet."
+                )
             language = _language(cells["language"], record) if cells["language"] else usual_language
             engines = _engines(cells["engines"], known)
             names = re.findall(r"[^\s,;|]+", cells["name"])
@@ -80,6 +93,19 @@ def _read(path: Path, usual_language: str, record: RunRecord) -> Iterator[Recipi
                 yield Recipient(Address(name, found.username, found.domain), language, engines)
         except InputError as error:
             raise InputError(f"{path.name}, row {row.number}: {error}") from None
+
+
+def _is_comment(row: Row, email_column: int) -> bool:
+    first, *_ = texts = [text_of(cell) for cell in row.cells]
+    if first.startswith("#") and email_column and "@" in "".join(texts[email_column : email_column + 1]):
+        raise InputError(f"{first!r} could be a name or could switch the row off. Remove the # or the row.")
+    return first.startswith("#")
+
+
+def _has_false_blanks(workbook: InputFile) -> bool:
+    """Cells that show something in Excel can be read as empty, and empty engines would mean the whole fleet."""
+    sheets = (member for path, member in zip_members(workbook).items() if path.startswith("xl/worksheets/"))
+    return any(_MERGE_FORMULA_OR_ERROR.search(sheet.read()) for sheet in sheets)
 
 
 def _cells(row: Row, header: Row, meanings: list[str | None]) -> dict[str, str]:
@@ -123,19 +149,14 @@ def _meanings(row: Row) -> list[str | None]:
     return [_MEANINGS.get(key(text_of(cell))) for cell in row.cells]
 
 
-def _rows(path: Path) -> list[Row]:
-    file = on_disk(path)
-    if file.read(4) == ZIP_SIGNATURE:
-        rows = table_in(file, _sheet_rows)[1]
-    else:
-        text = str(charset_normalizer.from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best())
-        try:
-            # The header decides the separator, since a list of engines may use another.
-            separator = max(",;\t|", key=lambda separator: _headers_found(_text_rows(text, separator, strict=False)))
-            rows = _text_rows(text, separator, strict=True)
-        except csv.Error as error:
-            raise InputError(f"{path.name} has a stray quotation mark, or is not a CSV file: {error}.") from None
-    return [row for row in rows if any(map(text_of, row.cells))]
+def _csv_rows(file: InputFile) -> list[Row]:
+    text = str(charset_normalizer.from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best())
+    try:
+        # The header decides the separator, since a list of engines may use another.
+        separator = max(",;\t|", key=lambda separator: _headers_found(_text_rows(text, separator, strict=False)))
+        return _text_rows(text, separator, strict=True)
+    except csv.Error as error:
+        raise InputError(f"{file.name} has a stray quotation mark, or is not a CSV file: {error}.") from None
 
 
 def _headers_found(rows: list[Row]) -> int:

@@ -43,6 +43,23 @@ def test_reads_a_workbook(tmp_path):
     assert read(tmp_path / "list.xlsx") == EXPECTED
 
 
+@pytest.mark.parametrize("cell", ["merged", "#N/A", "=B2"])
+def test_a_cell_that_is_only_read_as_empty_does_not_give_the_whole_fleet(tmp_path, cell):
+    book = openpyxl.Workbook()
+    for row in [["email", "engines"], ["a@example.org", 3], ["b@example.org", cell]]:
+        book.active.append(row)
+    if cell == "merged":
+        book.active.merge_cells("B2:B3")
+    book.save(tmp_path / "list.xlsx")
+    with pytest.raises(InputError, match="row 3: its engines are empty"):
+        read(tmp_path / "list.xlsx")
+
+
+def test_comments_are_skipped(tmp_path):
+    assert len(read(tmp_path / "list.csv", "email,name\n# shops\n#old@example.org,Old\na@example.org,#2\n")) == 1
+    assert len(read(tmp_path / "list.csv", "name,email\n# shops\nNew,a@example.org\n")) == 1
+
+
 def test_an_engine_id_may_hold_a_space(tmp_path):
     assert read(tmp_path / "list.csv", "email,engines\na@example.org,EC ABC-1; 3\n")[0][3] == {"EC ABC-1", "3"}
 
@@ -61,6 +78,7 @@ def test_an_engine_id_may_hold_a_space(tmp_path):
         ("email,language\na@example.org,fr\n", "no reports in 'fr'"),
         ("email,name\n,Nobody\n", "row 2: '' is not a mail address"),
         ("a@example.org,3\n", "needs a header"),
+        ("name,email\n#2 Hangar,a@example.org\n", "row 2: '#2 Hangar' could be a name"),
         ("email,engines\n", "nobody to mail"),
         ('email,name,engines\na@example.org,"Shop,3\n', "quotation mark"),
     ],
