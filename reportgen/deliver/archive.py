@@ -132,5 +132,5 @@ def open_archive(path: Path) -> Iterator[Archive]:
 
 def _root(names: list[str]) -> str:
     """The bag's folder: where most payload files are. It is empty when someone zipped the bag from inside."""
-    roots = Counter(name.partition(PAYLOAD)[0] for name in names if f"/{PAYLOAD}" in f"/{name}")
+    roots = Counter(name[:start] for name in names if (start := f"/{name}".find(f"/{PAYLOAD}")) >= 0)
     return roots.most_common(1)[0][0] if roots else ""

@@ -13,7 +13,7 @@ from reportgen.deliver import bag
 from reportgen.deliver.archive import Archive
 from reportgen.errors import InputError
 from reportgen.progress import Progress
-from reportgen.store.record import RECORD_NAME
+from reportgen.store.record import RECORD_NAME, other_format
 
 if TYPE_CHECKING:
     from reportgen.deliver.seal import Seal
@@ -69,10 +69,13 @@ def inspect(archive: Archive, progress: Progress) -> Inspection:
     # What the signature has settled would only be repeated, or contradicted, by manifests that were rewritten.
     if not (seal and problems):
         problems += _against_manifests(archive, digests)
-        version = info.get(bag.VERSION_LABEL)
-        if not problems and version != str(bag.FORMAT_VERSION):
-            raise InputError(f"The package has format version {version!r}; this release reads {bag.FORMAT_VERSION}.")
         problems += _against_record(archive, digests)
+    # A later format may have other files, manifests and signatures, so none of the above is a verdict on it.
+    version = info.get(bag.VERSION_LABEL, "")
+    if version.isdecimal() and version != str(bag.FORMAT_VERSION) and all(each.path != bag.INFO for each in problems):
+        raise InputError(f"Nothing was verified. {other_format('The package', version[:9], bag.FORMAT_VERSION)}")
+    if version != str(bag.FORMAT_VERSION):
+        problems.append(Problem(bag.INFO, f"was changed: it has no {bag.VERSION_LABEL}"))
     return Inspection(len(paths), _first_for_each_file(problems), was_signed, seal)
 
 

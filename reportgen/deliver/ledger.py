@@ -14,6 +14,7 @@ import platformdirs
 
 from reportgen.errors import InputError
 from reportgen.progress import Progress
+from reportgen.store.record import other_format
 
 FORMAT_VERSION = 1
 _LINE_START = b'{"format_version":'
@@ -78,7 +79,7 @@ def read_ledger(path: Path) -> list[Entry]:
         try:
             version = msgspec.json.decode(line, type=_Versioned).format_version
             if version != FORMAT_VERSION:
-                raise InputError(f"{path} has format version {version}; this release reads {FORMAT_VERSION}.")
+                raise InputError(other_format(path, version, FORMAT_VERSION))
             entries.append(msgspec.json.decode(line, type=Entry))
         except (msgspec.DecodeError, ValueError) as error:
             # A crash can cut a line short. The line before it then stands, and that errs towards "unknown".

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +17,22 @@ from reportgen.assess.outcomes import outcome
 from reportgen.assess.results import Change
 from reportgen.assess.status import assess_engine
 from reportgen.explainers import tolerances
+from reportgen.explainers.game import Game
 from reportgen.explainers.results import CycleExplanation
-from reportgen.progress import Progress
 from reportgen.runner import result_files as files
 from reportgen.runner.analysis import Engine
 from reportgen.runner.identity import library_versions
 from reportgen.runner.recording import RESULTS
 from reportgen.runner.stored import StoredRun, open_run
+from reportgen.runner.tasks import problem_of
 from reportgen.store.record import RECORD_NAME
 from reportgen.store.tables import read_table
 
 SCORE_TOLERANCE = 1e-4  # relative; for a score near zero, a hundredth of this times the threshold
 RATE_TOLERANCE = 1e-3  # near-equal scores can swap places in average precision
 CHECKS_MAY_DIFFER = 0.01  # share of the checks, or one check; one at the very edge can fall either way
+# Shares of each check's limit, or of the figure where that is past it. One more round moves a figure by less.
+FIGURE_TOLERANCES = {"shap_error": 0.75, "lime_r2": 0.5, "ig_residual": 1.0}
 _SUM_TOLERANCE = 1e-5
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error)
 
@@ -42,7 +46,7 @@ class Replay:
     summary: str
 
 
-def replay_run(folder: Path, progress: Progress) -> Replay:
+def replay_run(folder: Path) -> Replay:
     run = open_run(folder)
     differences: dict[str, str] = {}
 
@@ -54,7 +58,6 @@ def replay_run(folder: Path, progress: Progress) -> Replay:
             differences[name] = f"is missing or cannot be read ({type(error).__name__})"
 
     compare(RESULTS + files.SCORES, _scores)
-    progress.say("Explaining every flagged cycle again")
     without_report = {engine.engine for engine in run.record.engines if engine.report_failed}
     explained: dict[str, Sequence[CycleExplanation]] = {}
     stored: dict[str, Arrays] = {}
@@ -178,6 +181,33 @@ def _checks(run: StoredRun, path: Path, explained: Explained) -> Iterator[str]:
     differing = sum(int((table[name] != [each.checks[name] for each in replayed]).sum()) for name in files.CHECK_NAMES)
     if differing > max(1, CHECKS_MAY_DIFFER * len(table) * len(files.CHECK_NAMES)):
         yield f"has another result than the replay for {differing:,} checks"
+    for stored, each in zip(table.fillna({"clearing_features": ""}).to_dict("records"), replayed, strict=True):
+        for column in (*_wrong_figures(stored, each), *_wrong_clearing(run, stored, each)):
+            yield f"gives engine {each.engine} at cycle {each.cycle} the wrong {column}"
+
+
+def _wrong_figures(row: Mapping[Any, Any], replayed: CycleExplanation) -> Iterator[str]:
+    for column, error, method in (
+        ("shap_error", row["shap_error"], replayed.shap),
+        ("lime_r2", 1 - row["lime_r2"], replayed.lime),
+        ("ig_residual", row["ig_residual"], replayed.ig),
+    ):
+        allowed = FIGURE_TOLERANCES[column] * max(method.tolerance, min(error, method.error))
+        if not (error >= 0 and np.isclose(error, method.error, 0, allowed)):
+            yield column
+
+
+def _wrong_clearing(run: StoredRun, row: Mapping[Any, Any], replayed: CycleExplanation) -> Iterator[str]:
+    """Where sensors nearly tie, the search may end on another set. It must then do what the table says."""
+    text, score = row["clearing_features"], replayed.clearing.score_after
+    if text != " ".join(replayed.clearing.features):
+        restored = [f" {feature} " in f" {text} " for feature in replayed.features]
+        score = Game(problem_of(run.detector), replayed.window).mean_scores(np.array([restored]))[0]
+        is_known = sorted(text.split()) == sorted(" ".join(compress(replayed.features, restored)).split())
+        if not (is_known and score <= run.detector.threshold * (1 + SCORE_TOLERANCE)):
+            yield "clearing_features"
+    if text and not _close(run, row["score_after_clearing"], score):
+        yield "score_after_clearing"
 
 
 def _engines(run: StoredRun, path: Path, stored: Mapping[str, Arrays]) -> Iterator[str]:
@@ -223,9 +253,12 @@ def _same(stored: Any, replayed: Any) -> bool:
 def _record(run: StoredRun, path: Path) -> Iterator[str]:
     if run.record.detector_id != run.detector.id:
         yield "names another detector than the package holds"
-    statuses = {engine.id: engine.assessment.status for engine in run.analysis.engines.values()}
-    if sorted(engine.engine for engine in run.record.engines) != sorted(statuses):
+    if sorted(engine.engine for engine in run.record.engines) != sorted(run.analysis.engines):
         yield "lists other engines than the inputs hold"
     for engine in run.record.engines:
-        if engine.status != statuses[engine.engine]:
-            yield f"gives engine {engine.engine} the status {engine.status}, not {statuses[engine.engine]}"
+        for field in ("status", "last_cycle", "onset_cycle", "flagged_cycles", "suspect_feature"):
+            stored, replayed = getattr(engine, field), getattr(run.analysis.engines[engine.engine].assessment, field)
+            if stored != replayed:
+                yield f"gives engine {engine.engine} the {field} {stored}, not {replayed}"
+    if run.record.simulated != run.fleet.simulated:
+        yield "and the inputs disagree on whether the data is simulated"

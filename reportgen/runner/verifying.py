@@ -1,16 +1,19 @@
 """The `verify` job."""
 
+import errno
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from reportgen.deliver import bag
 from reportgen.deliver.archive import Archive, UnreadableArchiveError, open_archive
 from reportgen.deliver.checking import Inspection, Problem, inspect
+from reportgen.errors import InputError
 from reportgen.progress import SILENT, Progress
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)  # which is no fault of the package
 
 
 @dataclass(frozen=True)
@@ -88,29 +91,27 @@ def _about_signature(inspection: Inspection) -> list[str]:
 
 
 def _replay(archive: Archive, progress: Progress) -> tuple[tuple[Problem, ...], str]:
-    with tempfile.TemporaryDirectory(prefix="reportgen-verify-") as temporary, _library_files_in(Path(temporary)):
-        from reportgen.runner.replay import replay_run
+    from reportgen.runner.confinement import call_confined
 
+    progress.say("Scoring, assessing and explaining again")
+    with tempfile.TemporaryDirectory(prefix="reportgen-verify-") as temporary:
         run = Path(temporary, "run")
         try:
             _unpack_run(archive, run)
-            replay = replay_run(run, progress)
+            return call_confined(Path(temporary), partial(_replay_unpacked, run))
         except Exception as error:  # a stranger's files can be wrong in ways that no reader foresaw
+            if isinstance(error, OSError) and error.errno in _NO_ROOM:
+                raise InputError(f"There is no room to replay in {run.parent.parent}; set TMPDIR.") from None
             cause = " ".join(str(error).replace(f"{run}/", bag.RUN).replace(str(run), bag.RUN).split())
             return (Problem(bag.RUN, f"cannot be replayed: {cause}"),), "FAILED."
+
+
+def _replay_unpacked(run: Path) -> tuple[tuple[Problem, ...], str]:
+    """Only this imports the numerical libraries, and it returns nothing of theirs."""
+    from reportgen.runner.replay import replay_run
+
+    replay = replay_run(run)
     return tuple(Problem(bag.RUN + path, what) for path, what in replay.differences), replay.summary
-
-
-@contextmanager
-def _library_files_in(folder: Path) -> Iterator[None]:
-    """On import, Keras and matplotlib write into the user's home unless told of another place."""
-    places = {name: str(folder / name) for name in ("KERAS_HOME", "MPLCONFIGDIR") if name not in os.environ}
-    os.environ.update(places)
-    try:
-        yield
-    finally:
-        for name in places:
-            os.environ.pop(name, None)
 
 
 def _unpack_run(archive: Archive, folder: Path) -> None:
@@ -119,9 +120,6 @@ def _unpack_run(archive: Archive, folder: Path) -> None:
         name = path.removeprefix(bag.RUN)
         if name == path or path.endswith((".pdf", ".html")):
             continue
-        try:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with (folder / name).open("xb") as file:
-                file.writelines(archive.chunks(path))
-        except (OSError, RecursionError) as error:
-            raise UnreadableArchiveError(f"{path} cannot be unpacked: {error}") from error
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with (folder / name).open("xb") as file:
+            file.writelines(archive.chunks(path))

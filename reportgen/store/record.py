@@ -105,6 +105,12 @@ def sha256_of_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def other_format(what: Path | str, found: object, known: int) -> str:
+    if found is None:
+        return f"{what} has no format version, so reportgen did not write it."
+    return f"{what} has format version {found}; this release reads {known}. Use a later release of reportgen."
+
+
 def read_record(run: Path) -> RunRecord:
     """The record of a finished run. `run.json` is written last, so a folder without it is unfinished."""
     path = run / RECORD_NAME
@@ -113,9 +119,7 @@ def read_record(run: Path) -> RunRecord:
     try:
         fields = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
         if fields.get("format_version") != FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {fields.get('format_version')}; this release reads {FORMAT_VERSION}."
-            )
+            raise InputError(other_format(path, fields.get("format_version"), FORMAT_VERSION))
         record = msgspec.convert(fields, RunRecord)
     except msgspec.DecodeError as error:
         raise InputError(f"{path} is damaged: {error}.") from None

@@ -1,11 +1,14 @@
+import errno
 import io
+import json
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from reportgen.runner import replay
+from reportgen.errors import InputError
+from reportgen.runner import confinement, replay
 from reportgen.runner.stored import StoredRun, open_run
 from reportgen.runner.verifying import verify
 from tests import commands
@@ -23,6 +26,7 @@ def explained(small_run):
 def replayed(unsigned, explained, tmp_path, monkeypatch):
     """Replays a forgery. The inputs stay the same, so their explanations are computed only once."""
     monkeypatch.setattr(StoredRun, "explain_flagged", lambda _: explained)
+    monkeypatch.setattr(confinement, "call_confined", lambda _, function: function())
     return lambda changes: verify(pack(forged(unpack(unsigned), changes), tmp_path / "forged.zip"), replay=True)
 
 
@@ -39,7 +43,7 @@ def edited_array(run, name, edit):
 
 
 def test_a_package_replays_on_its_own_and_leaves_nothing_behind(unsigned, tmp_path, monkeypatch):
-    for name in ("HOME", "TMPDIR"):
+    for name in ("HOME", "TMPDIR", "NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "KERAS_HOME", "MPLCONFIGDIR"):
         monkeypatch.setenv(name, str(tmp_path))
     finished = commands.reportgen("verify", unsigned.path, "--replay", cwd=tmp_path)
     assert finished.returncode == 0 and "Replay: reproduced" in finished.stdout, finished
@@ -61,6 +65,15 @@ def test_a_package_replays_on_its_own_and_leaves_nothing_behind(unsigned, tmp_pa
         ("attributions.csv", "value", lambda value: float(value) + 0.001),
         ("attributions.csv", "method", lambda _: "shap"),
         ("checks.csv", "base_value", lambda value: float(value) * 2),
+        ("checks.csv", "shap_error", lambda value: float(value) + 0.02),
+        ("checks.csv", "shap_error", lambda _: ""),
+        ("checks.csv", "lime_r2", lambda value: float(value) - 0.15),
+        ("checks.csv", "lime_r2", lambda _: 1.01),
+        ("checks.csv", "ig_residual", lambda value: float(value) + 0.01),
+        ("checks.csv", "clearing_features", lambda _: ""),
+        ("checks.csv", "clearing_features", lambda names: names.rpartition(" ")[0]),
+        ("checks.csv", "clearing_features", lambda names: f"{names} sensor99"),
+        ("checks.csv", "score_after_clearing", lambda value: float(value) * 0.99),
     ],
 )
 def test_a_changed_table_fails_though_every_hash_fits(replayed, small_run, name, column, edit):
@@ -79,6 +92,33 @@ def test_changed_results_of_checks_fail(replayed, small_run):
     table = pd.read_csv(small_run / "results/checks.csv")
     table["deletion"] = 1 - table["deletion"]
     assert "another result than the replay" in str(replayed({"results/checks.csv": table.to_csv(index=False).encode()}))
+
+
+def test_another_set_of_sensors_passes_if_it_clears_the_flag_as_stated(replayed, small_run):
+    table = pd.read_csv(small_run / "results/checks.csv")
+    table["clearing_features"] = " ".join(open_run(small_run).detector.features)
+    assert not replayed({"results/checks.csv": table.to_csv(index=False).encode()}).passed
+    table["score_after_clearing"] = table["base_value"]
+    assert replayed({"results/checks.csv": table.to_csv(index=False).encode()}).passed
+
+
+@pytest.mark.parametrize("field", ["status", "onset_cycle", "flagged_cycles"])
+def test_a_changed_finding_in_the_record_fails(replayed, unsigned, tmp_path, field):
+    files = unpack(unsigned)
+    record = json.loads(files["data/run/run.json"])
+    record["engines"][0][field] = record["engines"][1][field]
+    files = forged(files | {"data/run/run.json": json.dumps(record)}, {})
+    [problem] = verify(pack(files, tmp_path / "forged.zip"), replay=True).problems
+    assert problem.path == "data/run/run.json" and field in problem.what
+
+
+def test_a_full_disk_is_no_verdict_on_the_package(unsigned, monkeypatch):
+    def no_room(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(confinement, "call_confined", no_room)
+    with pytest.raises(InputError, match="no room"):
+        verify(unsigned, replay=True)
 
 
 def test_a_pickle_among_the_arrays_is_not_loaded(replayed, small_run):

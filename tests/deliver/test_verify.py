@@ -123,8 +123,9 @@ def test_someone_elses_signature_fails_with_trust(contents, scratch, pki, tmp_pa
     assert not verification.passed and "NOT trusted" in str(verification)
 
 
-def test_a_bag_zipped_again_from_inside_passes(contents, scratch, pki):
-    assert verify(pack({"data/": b""} | contents["signed"], scratch, root=""), trust=pki.ca).passed
+@pytest.mark.parametrize("root", ["", "audit data/", "2031/evidence/"])
+def test_a_bag_zipped_again_passes(contents, scratch, pki, root):
+    assert verify(pack({"data/": b""} | contents["signed"], scratch, root=root), trust=pki.ca).passed
 
 
 def test_a_flipped_byte_in_the_zip_names_its_file(contents, scratch):
@@ -135,9 +136,14 @@ def test_a_flipped_byte_in_the_zip_names_its_file(contents, scratch):
 
 
 def test_a_later_format_is_not_guessed_at(contents, scratch):
-    info = contents["unsigned"][bag.INFO].replace(b"Package-Version: 1", b"Package-Version: 2")
-    with pytest.raises(InputError, match="format version '2'"):
-        verify(pack(with_new_manifests(contents["unsigned"] | {bag.INFO: info}), scratch))
+    later = {bag.INFO: contents["unsigned"][bag.INFO].replace(b"Package-Version: 1", b"Package-Version: 2")}
+    same_files = with_new_manifests(contents["unsigned"] | later)
+    other_files = later | {"data/new": b"", bag.SIGNATURE: b"of a new kind"}
+    for files in (same_files, other_files):
+        with pytest.raises(InputError, match=r"format version 2; .* later release"):
+            verify(pack(files, scratch))
+    assert named(verify(pack(contents["unsigned"] | later, scratch))) == {bag.INFO}
+    assert bag.INFO in named(verify(pack(with_new_manifests(contents["signed"] | later), scratch)))
 
 
 @pytest.mark.parametrize(
