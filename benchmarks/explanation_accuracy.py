@@ -12,8 +12,7 @@ import numpy as np
 from benchmarks.explanation_truth import Subject, relative_error
 from benchmarks.processes import print_table
 from reportgen.detector.scoring import rescore
-from reportgen.explainers.cycle import combine, explain_by_scores
-from reportgen.explainers.integrated_gradients import integrated_gradients
+from reportgen.explainers.cycle import explain_cycle
 from reportgen.explainers.ranking import leading_features
 from reportgen.explainers.tolerances import disagreements
 
@@ -24,13 +23,11 @@ FAULT_SIZES = (10, 20, 40)  # noise deviations; the first that raises a flag is 
 
 
 def explain(subject, engine, cycle, window):
-    evidence = explain_by_scores(subject.problem, window, engine, cycle)
-    return combine(evidence, integrated_gradients(subject.problem, subject.detector.differentiable, window))
+    return explain_cycle(subject.problem, subject.detector.differentiable, window, engine, cycle)
 
 
 def reseeded(subject, explanation, seed):
-    evidence = explain_by_scores(subject.problem, explanation.window, f"seed {seed}", explanation.cycle)
-    return combine(evidence, explanation.ig)
+    return explain(subject, f"seed {seed}", explanation.cycle, explanation.window)
 
 
 def spread(errors):

@@ -37,13 +37,15 @@ def main(arguments):
     tune_process()
     builtins.__import__ = timed(builtins.__import__, "imports")
     from reportgen.cli import main as cli
+    from reportgen.explainers import cycle
     from reportgen.runner import reporting, tasks
 
     for owner, name, stage in (
         (reporting, "load_sources", "reading"),
         (reporting, "analyse", "scoring and statuses"),
-        (tasks.GradientTask, "run", "Integrated Gradients"),
-        (tasks.EvidenceTask, "run", "SHAP, LIME and checks"),
+        (tasks.CycleTask, "run", "SHAP, LIME and checks"),
+        (cycle, "integrated_gradients", "Integrated Gradients"),
+        (tasks.HealthyTask, "run", "Integrated Gradients"),
         (tasks.SampleTask, "run", "SHAP sample"),
         (tasks.EngineTask, "run", "engine reports"),
         (tasks.FleetTask, "run", "fleet report"),

@@ -60,7 +60,8 @@ class Detector:
 
     @property
     def differentiable(self) -> Differentiable:
-        return _keras_scorer(self.model_file)
+        compiled = None if self.parity is None else _compiled_gradient(self.model_file, self.window)
+        return compiled or _keras_scorer(self.model_file)
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,14 @@ def _compiled_scorer(model_file: bytes) -> Scorer | None:
     layers = read_layers(model_file)
     network = read_network(layers)
     return None if network is None else CompiledScorer(network, *layers[0].config["batch_shape"][1:])
+
+
+@lru_cache(maxsize=4)
+def _compiled_gradient(model_file: bytes, steps: int) -> Differentiable | None:
+    from reportgen.detector.compiled_gradient import compiled_gradient
+
+    network = read_network(read_layers(model_file))
+    return None if network is None else compiled_gradient(model_file, network, steps)
 
 
 @lru_cache(maxsize=4)

@@ -12,42 +12,35 @@ import numpy as np
 
 from reportgen.arrays import Floats, Singles
 from reportgen.detector.keras_file import CONFIG, METADATA, WEIGHTS
+from reportgen.detector.scorer import GRADIENT_BATCH, in_batches
 from reportgen.detector.tensorflow_setup import keras, tf
 
-# Every call has one shape, so XLA compiles once and a window's result does not depend on how many come with it.
 _OUTPUT_BATCH = 512
-_GRADIENT_BATCH = 100
+
+
+def score_gradient(output: Callable[[Any], Any], windows: Any) -> Any:
+    with tf.GradientTape() as tape:
+        tape.watch(windows)
+        scores = tf.reduce_mean(tf.square(windows - output(windows)), axis=(1, 2))
+    return tape.gradient(scores, windows)
 
 
 class KerasScorer:
     def __init__(self, model: Any) -> None:
-        def gradient(windows: Any) -> Any:
-            with tf.GradientTape() as tape:
-                tape.watch(windows)
-                scores = tf.reduce_mean(tf.square(windows - model(windows, training=False)), axis=(1, 2))
-            return tape.gradient(scores, windows)
+        def output(windows: Any) -> Any:
+            return model(windows, training=False)
 
-        self._output = tf.function(lambda windows: model(windows, training=False), jit_compile=True, autograph=False)
-        self._gradient = tf.function(gradient, jit_compile=True, autograph=False)
+        self._output = tf.function(output, jit_compile=True, autograph=False)
+        self._gradient = tf.function(lambda windows: score_gradient(output, windows), jit_compile=True, autograph=False)
 
     def reconstruct(self, windows: Singles) -> Singles:
-        return _in_batches(self._output, windows, _OUTPUT_BATCH)
+        return in_batches(self._output, windows, _OUTPUT_BATCH)
 
     def scores(self, windows: Singles) -> Floats:
         return np.asarray(np.square(windows - self.reconstruct(windows)).mean(axis=(1, 2), dtype=np.float64))
 
     def gradients(self, windows: Singles) -> Singles:
-        return _in_batches(self._gradient, windows, _GRADIENT_BATCH)
-
-
-def _in_batches(function: Callable[[Singles], Any], windows: Singles, size: int) -> Singles:
-    results = np.empty(windows.shape, np.float32)
-    for first in range(0, len(windows), size):
-        part = windows[first : first + size]
-        batch = np.zeros((size, *windows.shape[1:]), np.float32)
-        batch[: len(part)] = part
-        results[first : first + size] = function(batch).numpy()[: len(part)]
-    return results
+        return in_batches(self._gradient, windows, GRADIENT_BATCH)
 
 
 def model_to_bytes(model: Any) -> bytes:

@@ -1,24 +1,28 @@
-"""One cycle's explanation, in two halves that need not share a process: scores, and gradients."""
+"""One cycle's explanation: the three methods, and the checks on them."""
 
 from reportgen.arrays import Singles
+from reportgen.detector.scorer import Differentiable
 from reportgen.explainers.checks import check_agreement, check_deletion, find_clearing
 from reportgen.explainers.game import Game
+from reportgen.explainers.integrated_gradients import integrated_gradients
 from reportgen.explainers.linearised import linearised_values
-from reportgen.explainers.problem import Problem, precision_scale
-from reportgen.explainers.results import Attribution, CycleExplanation, ScoreEvidence
+from reportgen.explainers.problem import Problem
+from reportgen.explainers.results import CycleExplanation
 from reportgen.explainers.seeding import rng_for
 from reportgen.explainers.shapley import sample_shap
 from reportgen.explainers.surrogate import lime_weights
 
-__all__ = ["ScoreEvidence", "combine", "explain_by_scores"]
 
-
-def explain_by_scores(problem: Problem, window: Singles, engine: str, cycle: int) -> ScoreEvidence:
+def explain_cycle(
+    problem: Problem, differentiable: Differentiable, window: Singles, engine: str, cycle: int
+) -> CycleExplanation:
     game = Game(problem, window)
     linearised = linearised_values(game)
     shap = sample_shap(game, linearised, rng_for(engine, cycle, "shap"))
+    lime = lime_weights(game, linearised, rng_for(engine, cycle, "lime"))
+    ig = integrated_gradients(problem, differentiable, window)
     deletion = check_deletion(game, shap, rng_for(engine, cycle, "deletion"))
-    return ScoreEvidence(
+    return CycleExplanation(
         engine=engine,
         cycle=cycle,
         features=problem.features,
@@ -27,13 +31,9 @@ def explain_by_scores(problem: Problem, window: Singles, engine: str, cycle: int
         base_value=problem.base_value,
         threshold=problem.threshold,
         shap=shap,
-        lime=lime_weights(game, linearised, rng_for(engine, cycle, "lime")),
+        lime=lime,
+        ig=ig,
+        agreement=check_agreement((shap, lime, ig), game.scale),
         deletion=deletion,
         clearing=find_clearing(game, shap, deletion),
     )
-
-
-def combine(evidence: ScoreEvidence, ig: Attribution) -> CycleExplanation:
-    scale = precision_scale(evidence.score, evidence.base_value, evidence.threshold)
-    agreement = check_agreement((evidence.shap, evidence.lime, ig), scale)
-    return CycleExplanation(**vars(evidence), ig=ig, agreement=agreement)

@@ -87,23 +87,6 @@ class CrossCheck:
     r_squared: float | None = None  # LIME_TABULAR only: on the samples it was fitted to
 
 
-@dataclass(frozen=True, eq=False)
-class ScoreEvidence:
-    """Everything about a cycle that scores alone can give, and so a process without TensorFlow."""
-
-    engine: str
-    cycle: int
-    features: tuple[str, ...]
-    window: Singles
-    score: float
-    base_value: float
-    threshold: float
-    shap: Attribution
-    lime: Attribution
-    deletion: Deletion
-    clearing: Clearing
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class CycleExplanation:
     engine: str

@@ -99,7 +99,7 @@ def kept_detector(training: Fleet, recipe: TrainingOptions, progress: Progress) 
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):
             if not (folder / DESCRIPTION).is_file():
-                save_detector(detector, folder)
+                _store(detector, folder)
     progress.say(f"Detector: {folder}")
     return open_detector(folder)
 
@@ -129,5 +129,10 @@ def _occupant(folder: Path, replace: bool) -> Detector | None:
 def _save(detector: Detector, folder: Path, occupant: Detector | None) -> Detector:
     if occupant is not None and occupant.id != detector.id:
         raise _occupied(folder)
-    save_detector(detector, folder)
+    _store(detector, folder)
     return detector
+
+
+def _store(detector: Detector, folder: Path) -> None:
+    save_detector(detector, folder)
+    _ = detector.differentiable  # compiled and cached now, while TensorFlow is loaded, so that no run needs it

@@ -7,17 +7,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from reportgen.detector.bundle import Detector
-from reportgen.explainers.cycle import combine
 from reportgen.explainers.results import Attribution, CycleExplanation
 from reportgen.runner.analysis import Engine
-from reportgen.runner.tasks import EvidenceTask, GradientTask, SampleTask, Window, WindowTask
+from reportgen.runner.tasks import CycleTask, HealthyTask, SampleTask, Window, WindowTask
 from reportgen.runner.worker import Failure
 
 SAMPLE_SIZE = 100
 # Small enough that one engine's many cycles spread over all the cores.
 _WINDOWS_PER_TASK = 8
-# Enough work to be worth the seconds that each further worker spends on starting TensorFlow.
-_CELLS_PER_GRADIENT_TASK = 1_000_000
 
 _T = TypeVar("_T", bound=WindowTask)
 
@@ -41,8 +38,8 @@ def _unflagged_rows(engine: Engine) -> list[int]:
     return rows
 
 
-def _split(kind: type[_T], windows: list[Window], size: int) -> list[_T]:
-    return [kind(windows[first : first + size]) for first in range(0, len(windows), size)]
+def _split(kind: type[_T], windows: list[Window]) -> list[_T]:
+    return [kind(windows[first : first + _WINDOWS_PER_TASK]) for first in range(0, len(windows), _WINDOWS_PER_TASK)]
 
 
 def sample_tasks(engines: Sequence[Engine]) -> list[SampleTask]:
@@ -54,23 +51,19 @@ def sample_tasks(engines: Sequence[Engine]) -> list[SampleTask]:
         window_at(engines[owner], _unflagged_rows(engines[owner])[pick - ends[owner]])
         for owner, pick in zip(owners, picks, strict=True)
     ]
-    return _split(SampleTask, windows, _WINDOWS_PER_TASK)
-
-
-def evidence_tasks(engines: Sequence[Engine]) -> list[EvidenceTask]:
-    return _split(EvidenceTask, _flagged_windows(engines), _WINDOWS_PER_TASK)
+    return _split(SampleTask, windows)
 
 
 class Explaining:
-    """Holds the halves of each explanation until its engine is complete."""
+    """Holds what the tasks return until an engine is complete."""
 
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
         self._results: dict[tuple[type, str, int | None], Any] = {}
 
-    def gradient_tasks(self, engines: Sequence[Engine]) -> list[GradientTask]:
-        windows = [each for engine in engines for each in (*_flagged_windows([engine]), self._healthy_window(engine))]
-        return _split(GradientTask, windows, max(1, _CELLS_PER_GRADIENT_TASK // self._detector.reference[0].size))
+    def tasks(self, engines: Sequence[Engine]) -> list[WindowTask]:
+        healthy = [self._healthy_window(engine) for engine in engines]
+        return [*_split(CycleTask, _flagged_windows(engines)), *_split(HealthyTask, healthy)]
 
     def accept(self, task: WindowTask, results: list[Any] | Failure) -> None:
         for index, window in enumerate(task.windows):
@@ -78,13 +71,11 @@ class Explaining:
             self._results[type(task), window.engine, window.cycle] = result
 
     def take(self, engine: Engine) -> Explained | Failure:
-        cycles = [window.cycle for window in _flagged_windows([engine])]
+        cycles = [self._results.pop((CycleTask, engine.id, window.cycle)) for window in _flagged_windows([engine])]
         healthy_cycle = self._healthy_window(engine).cycle
-        evidence = [self._results.pop((EvidenceTask, engine.id, cycle)) for cycle in cycles]
-        gradients = [self._results.pop((GradientTask, engine.id, cycle)) for cycle in (*cycles, healthy_cycle)]
-        if failure := next((each for each in evidence + gradients if isinstance(each, Failure)), None):
-            return failure
-        return Explained(tuple(map(combine, evidence, gradients)), (healthy_cycle, gradients[-1]))
+        healthy = self._results.pop((HealthyTask, engine.id, healthy_cycle))
+        failure = next((each for each in (*cycles, healthy) if isinstance(each, Failure)), None)
+        return failure or Explained(tuple(cycles), (healthy_cycle, healthy))
 
     def take_sample(self, tasks: Sequence[SampleTask]) -> list[tuple[Window, Any]]:
         windows = (window for task in tasks for window in task.windows)

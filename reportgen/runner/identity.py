@@ -12,7 +12,7 @@ from reportgen.fleet.history import Fleet
 from reportgen.fleet.snapshot import content_hash
 
 _LIBRARIES = (
-    "numpy", "pandas", "numba", "tensorflow", "keras", "shap", "lime", "scikit-learn",
+    "numpy", "pandas", "numba", "tensorflow", "keras", "ai-edge-litert", "shap", "lime", "scikit-learn",
     "matplotlib", "seaborn", "jinja2", "weasyprint", "joblib",
 )  # fmt: skip
 

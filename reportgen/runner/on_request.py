@@ -8,14 +8,13 @@ from reportgen.assess.wear import deviations_at
 from reportgen.detector.results import ScoredEngine, Unscored
 from reportgen.errors import InputError
 from reportgen.explainers import cross_check as stock
-from reportgen.explainers.cycle import combine
 from reportgen.explainers.results import CycleExplanation
 from reportgen.runner.analysis import analyse, select_engines
 from reportgen.runner.cases import catalogue_for
 from reportgen.runner.explaining import window_at
 from reportgen.runner.options import PathLike
 from reportgen.runner.stored import open_run
-from reportgen.runner.tasks import EvidenceTask, GradientTask, problem_of
+from reportgen.runner.tasks import CycleTask, problem_of
 
 _WHY_UNSCORED = {
     Unscored.TOO_FEW_CYCLES: "too few cycles lead up to it to fill a window",
@@ -32,13 +31,14 @@ def explain(run: PathLike, engine: str | int, cycle: int, *, cross_check: bool =
     settings = replace(stored.record.settings, engines=select_engines(stored.fleet, [engine]))
     [found] = analyse(stored.fleet, detector, settings).engines.values()
     row = _scored_row(found.scored, cycle)
-    windows, problem = [window_at(found, row)], problem_of(detector)
-    explanation = combine(*EvidenceTask(windows).explain(detector), *GradientTask(windows).explain(detector))
+    explanation: CycleExplanation = CycleTask([window_at(found, row)]).explain(detector)[0]
     return replace(
         explanation,
         catalogue=catalogue_for(stored.fleet, detector),
         deviations=deviations_at(found.scored, row, detector.healthy.coupling),
-        cross_checks=stock.cross_check(problem, detector.differentiable, explanation) if cross_check else (),
+        cross_checks=stock.cross_check(problem_of(detector), detector.differentiable, explanation)
+        if cross_check
+        else (),
         simulated=stored.fleet.simulated,
     )
 

@@ -12,10 +12,10 @@ from reportgen.progress import Progress
 from reportgen.render.inputs import EngineCase
 from reportgen.runner.analysis import Analysis, Engine
 from reportgen.runner.cases import fleet_case, shap_summary
-from reportgen.runner.explaining import Explained, Explaining, evidence_tasks, sample_tasks
+from reportgen.runner.explaining import Explained, Explaining, sample_tasks
 from reportgen.runner.journal import Journal
 from reportgen.runner.pool import Pool
-from reportgen.runner.tasks import EngineTask, EvidenceTask, FleetTask, WarmUpTask, WindowTask
+from reportgen.runner.tasks import CompileTask, CycleTask, EngineTask, FleetTask, WarmUpTask, WindowTask
 from reportgen.runner.worker import Failure, Task
 
 _CYCLES_PER_WORKER_AND_WAVE = 500  # bounds both the explanations held in memory and the work that a kill loses
@@ -48,13 +48,12 @@ class Production:
         held_back = min(max(spare, 0), len(quiet) // 2)
         sampling = sample_tasks(list(self._analysis.engines.values()))
 
-        leading: Sequence[Task] = self._explaining.gradient_tasks(flagged)
-        trailing: Sequence[Task] = [*sampling, *quiet[held_back:]]
-        if flagged and spare > len(quiet):
-            trailing = [*trailing, WarmUpTask()]
+        leading: list[Task] = [CompileTask()] if flagged else []
+        leading += [WarmUpTask()] if flagged and spare > len(quiet) else []
+        leading += [*sampling, *quiet[held_back:]]
         for group in groups:
-            self._run_wave([*leading, *evidence_tasks(group), *trailing])
-            leading, trailing = list(self._evidence_reports(group)), []
+            self._run_wave([*leading, *self._explaining.tasks(group)])
+            leading = list(self._evidence_reports(group))
 
         sample = self._explaining.take_sample(sampling)
         summary = shap_summary(self._analysis.detector.features, self._journal, sample)
@@ -103,7 +102,7 @@ class Production:
             for task, result in results:
                 if isinstance(task, WindowTask):
                     self._explaining.accept(task, result)
-                if isinstance(task, EvidenceTask):
+                if isinstance(task, CycleTask):
                     self._advance("Explaining cycles", len(task.windows))
                 elif isinstance(task, EngineTask):
                     self._finish(self._analysis.engines[task.case.assessment.engine], result)

@@ -14,7 +14,7 @@ from reportgen.render.inputs import Context
 from reportgen.runner import tasks
 from reportgen.runner.analysis import Analysis, Engine, analyse
 from reportgen.runner.cases import make_context, make_look
-from reportgen.runner.explaining import Explaining, evidence_tasks
+from reportgen.runner.explaining import Explaining
 from reportgen.runner.options import PathLike
 from reportgen.runner.pool import open_pool
 from reportgen.runner.worker import Failure
@@ -48,7 +48,7 @@ class StoredRun:
         with open_pool(jobs, None, preload=tasks.__name__) as pool:
             flagged = [engine for engine in self.analysis.engines.values() if engine.assessment.flagged_cycles]
             pool.share(tasks.Shared(self.detector, self.context))
-            for task, result in pool.run([*explaining.gradient_tasks(flagged), *evidence_tasks(flagged)]):
+            for task, result in pool.run(explaining.tasks(flagged)):
                 explaining.accept(task, result)
         for engine in flagged:
             explained = explaining.take(engine)

@@ -12,10 +12,10 @@ from threadpoolctl import threadpool_limits
 
 from reportgen.arrays import Floats, Singles
 from reportgen.detector.bundle import Detector
-from reportgen.explainers.cycle import ScoreEvidence, explain_by_scores
+from reportgen.explainers.cycle import explain_cycle
 from reportgen.explainers.integrated_gradients import integrated_gradients
 from reportgen.explainers.problem import Problem
-from reportgen.explainers.results import Attribution
+from reportgen.explainers.results import Attribution, CycleExplanation
 from reportgen.explainers.seeding import rng_for
 from reportgen.explainers.shapley import shap_values
 from reportgen.render.inputs import Context, EngineCase, FleetCase
@@ -60,14 +60,14 @@ class WindowTask(Task):
         return [replace(self, windows=[each for each in self.windows if each.engine == engine]) for engine in engines]
 
 
-class GradientTask(WindowTask):
+class CycleTask(WindowTask):
+    def _one(self, problem: Problem, detector: Detector, window: Window) -> CycleExplanation:
+        return explain_cycle(problem, detector.differentiable, window.values, window.engine, window.cycle or 0)
+
+
+class HealthyTask(WindowTask):
     def _one(self, problem: Problem, detector: Detector, window: Window) -> Attribution:
         return integrated_gradients(problem, detector.differentiable, window.values)
-
-
-class EvidenceTask(WindowTask):
-    def _one(self, problem: Problem, detector: Detector, window: Window) -> ScoreEvidence:
-        return explain_by_scores(problem, window.values, window.engine, window.cycle or 0)
 
 
 class SampleTask(WindowTask):
@@ -75,8 +75,15 @@ class SampleTask(WindowTask):
         return shap_values(problem, window.values, rng_for(window.engine, window.cycle or 0, "shap")).cells
 
 
+class CompileTask(Task):
+    """Has TensorFlow compile the gradient, unless it is cached, while other workers do what needs none."""
+
+    def run(self, shared: Shared) -> None:
+        _ = shared.detector.differentiable
+
+
 class WarmUpTask(Task):
-    """Loads the fleet report's libraries in a worker that would otherwise wait for TensorFlow."""
+    """Loads the fleet report's libraries in a worker that would otherwise be idle."""
 
     def run(self, shared: Shared) -> None:
         for module in ("reportgen.render.documents", "seaborn", "shap"):

@@ -5,8 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from reportgen.explainers.cycle import combine, explain_by_scores
-from reportgen.explainers.integrated_gradients import integrated_gradients
+from reportgen.explainers.cycle import explain_cycle
 from reportgen.explainers.problem import Problem
 
 
@@ -59,8 +58,7 @@ def random_case(seed, shape=(2, 4), references=100, bend=0.0, coupling=0.5):
 
 
 def explain(problem, window, engine="7", cycle=42):
-    evidence = explain_by_scores(problem, window, engine, cycle)
-    return combine(evidence, integrated_gradients(problem, problem.scorer, window))
+    return explain_cycle(problem, problem.scorer, window, engine, cycle)
 
 
 def mean_score(problem, window, present):

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reportgen.errors import InputError
-from reportgen.explainers.cycle import explain_by_scores
 from reportgen.explainers.integrated_gradients import integrated_gradients
 from reportgen.explainers.shapley import shap_values
 from tests.explainers.games import Model, distance, exact_shapley, explain, problem_for, random_case
@@ -118,7 +117,7 @@ def test_numbers_depend_on_engine_and_cycle_and_not_on_other_work(method):
     "estimate",
     [
         lambda problem, window: shap_values(problem, window, np.random.default_rng(0)),
-        lambda problem, window: explain_by_scores(problem, window, "1", 1),
+        explain,
         lambda problem, window: integrated_gradients(problem, problem.scorer, window),
     ],
 )

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from reportgen.explainers import game, shapley
-from reportgen.explainers.cycle import explain_by_scores
 from reportgen.explainers.integrated_gradients import NODES, integrated_gradients
+from reportgen.explainers.linearised import linearised_values
 from reportgen.explainers.seeding import rng_for
 from reportgen.explainers.shapley import shap_values
+from reportgen.explainers.surrogate import lime_weights
 from tests.explainers.games import Model, Rule, distance, exact_shapley, explain, problem_for, random_case
 
 
@@ -54,7 +55,8 @@ def test_a_long_window_is_scored_in_bounded_batches():
 
 def test_lime_fails_its_check_on_a_score_that_no_line_fits():
     parity = Rule(lambda windows: (windows > 0.5).sum(axis=(1, 2)) % 2.0)
-    lime = explain_by_scores(problem_for(parity, np.zeros((5, 1, 7)), 0.5), np.ones((1, 7), np.float32), "1", 1).lime
+    played = game.Game(problem_for(parity, np.zeros((5, 1, 7)), 0.5), np.ones((1, 7), np.float32))
+    lime = lime_weights(played, linearised_values(played), rng_for("1", 1, "lime"))
     assert lime.error > 0.5
     assert not lime.converged
 

@@ -1,16 +1,14 @@
 """The shipped detector, its compiled scorer and TensorFlow's gradients, on simulated engines."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 from reportgen.detector.bundle import open_detector
+from reportgen.detector.foreign_model import load_model
+from reportgen.detector.keras_scorer import KerasScorer
 from reportgen.detector.scoring import score_fleet
 from reportgen.errors import InputError
-from reportgen.explainers.cycle import combine, explain_by_scores
-from reportgen.explainers.integrated_gradients import integrated_gradients
+from reportgen.explainers.cycle import explain_cycle
 from reportgen.explainers.problem import Problem
 from reportgen.explainers.ranking import leading_features
 from reportgen.fleet.simulator import EnginePlan, SensorFault, simulate_fleet
@@ -24,6 +22,11 @@ def detector():
 
 
 @pytest.fixture(scope="module")
+def keras(detector):
+    return KerasScorer(load_model(detector.model_file))
+
+
+@pytest.fixture(scope="module")
 def problem(detector):
     return Problem(detector.scorer, detector.reference, detector.threshold, detector.features)
 
@@ -32,13 +35,7 @@ def explain_flagged(detector, problem, plan):
     (scored,) = score_fleet(detector, simulate_fleet([plan], seed=5))
     windows = {int(scored.history.cycles[row]): scored.window_at(row) for row in np.flatnonzero(scored.flagged)}
     assert len(windows) >= 5
-    return [
-        combine(
-            explain_by_scores(problem, window, plan.engine, cycle),
-            integrated_gradients(problem, detector.differentiable, window),
-        )
-        for cycle, window in windows.items()
-    ]
+    return [explain_cycle(problem, detector.differentiable, window, plan.engine, at) for at, window in windows.items()]
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +48,7 @@ def test_wear_passes_every_check(worn):
     assert np.median([1 - explanation.lime.error for explanation in worn]) >= 0.9
 
 
-def test_shap_matches_plain_permutations_through_keras(detector, worn):
+def test_shap_matches_plain_permutations_through_keras(detector, keras, worn):
     explanation, rng = worn[-1], np.random.default_rng(0)
     window, steps = explanation.window, np.arange(explanation.window.size + 1)[:, None, None]
     gains = []
@@ -59,16 +56,14 @@ def test_shap_matches_plain_permutations_through_keras(detector, worn):
         for _ in range(2):
             order = rng.permutation(window.size).reshape(window.shape)
             for places in (order, window.size - 1 - order):
-                gains.append(
-                    np.diff(detector.differentiable.scores(np.where(places < steps, window, reference)))[places]
-                )
+                gains.append(np.diff(keras.scores(np.where(places < steps, window, reference)))[places])
     assert distance(explanation.shap.cells, np.mean(gains, axis=0)) < 0.05
 
 
-def test_integrated_gradients_matches_64_steps(detector, worn):
+def test_integrated_gradients_matches_64_steps(detector, keras, worn):
     explanation = worn[-1]
     gaps = explanation.window - detector.reference
-    slopes = [detector.differentiable.gradients(detector.reference + (step + 0.5) / 64 * gaps) for step in range(64)]
+    slopes = [keras.gradients(detector.reference + (step + 0.5) / 64 * gaps) for step in range(64)]
     assert distance(explanation.ig.cells, np.mean(slopes * gaps, axis=(0, 1))) < 0.02
     assert explanation.ig.cells.sum() == pytest.approx(explanation.score - explanation.base_value, rel=0.005)
 
@@ -86,19 +81,4 @@ def test_a_planted_fault_leads_every_method(detector, problem, planted):
 
 def test_a_window_that_would_overflow_is_refused(detector, problem):
     with pytest.raises(InputError, match="overflows"):
-        explain_by_scores(problem, np.full_like(detector.reference[0], 3e38), "1", 1)
-
-
-def test_explaining_by_scores_imports_neither_tensorflow_nor_shap():
-    program = """
-import sys
-from reportgen.detector.bundle import open_detector
-from reportgen.explainers.cycle import explain_by_scores
-from reportgen.explainers.problem import Problem
-from reportgen.resources import DEMO_DETECTOR
-d = open_detector(DEMO_DETECTOR)
-explain_by_scores(Problem(d.scorer, d.reference, d.threshold, d.features), d.reference[0], "1", 1)
-print(sorted({"tensorflow", "shap", "lime"} & set(sys.modules)))
-"""
-    printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
-    assert printed.strip() == "['lime']"
+        explain_cycle(problem, detector.differentiable, np.full_like(detector.reference[0], 3e38), "1", 1)

@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.assess.changes import compare
 from reportgen.assess.results import Status
 from reportgen.detector.bundle import open_detector
-from reportgen.explainers.cycle import combine, explain_by_scores
+from reportgen.explainers.cycle import explain_cycle
 from reportgen.explainers.integrated_gradients import integrated_gradients
 from reportgen.explainers.ranking import leading_features
 from reportgen.explainers.results import FleetSummary
@@ -71,8 +71,7 @@ def engine_case(name):
     scored, explanations, healthy = engine.scored, (), None
     if len(rows := np.flatnonzero(scored.flagged)):
         window, cycles = scored.window_at(rows[-1]), scored.history.cycles
-        ig = integrated_gradients(problem, detector().differentiable, window)
-        last = combine(explain_by_scores(problem, window, name, int(cycles[rows[-1]])), ig)
+        last = explain_cycle(problem, detector().differentiable, window, name, int(cycles[rows[-1]]))
         explanations = tuple(replace(last, cycle=int(cycles[row]), score=scored.scores[row]) for row in rows)
         healthy = None, integrated_gradients(problem, detector().differentiable, detector().reference[0])
     change = next((change for change in changes() if change.engine == name), None)

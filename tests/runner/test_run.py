@@ -211,18 +211,12 @@ def test_a_detector_is_found_again_by_content_and_settings_not_by_name(files, tm
     assert detector_of("train.csv") != first
 
 
-def test_scoring_explaining_by_scores_and_rendering_never_import_tensorflow(demo_run):
+def test_once_the_gradient_is_cached_a_run_never_imports_tensorflow(demo_run, tmp_path):
     program = f"""
-import sys
-from reportgen.render.inputs import EngineCase
-from reportgen.runner import explaining, stored, tasks
-import shap, seaborn
-
-run = stored.open_run({str(demo_run)!r})
-shared, ranked = tasks.Shared(run.detector, run.context), run.analysis.ranked
-assert explaining.evidence_tasks(ranked)[0].run(shared)
-quiet = ranked[-1]
-assert tasks.EngineTask(EngineCase(quiet.folder, quiet.scored, quiet.assessment, None, (), None, {{}})).run(shared)
-assert "tensorflow" not in sys.modules
+import sys, reportgen
+assert not reportgen.run(out={str(tmp_path)!r}, engines="SIM-102", format="html", jobs=1).failures
+assert not {{"tensorflow", "keras"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+    name = "engines/SIM-102/explanations.npz"
+    assert (tmp_path / name).read_bytes() == (demo_run / name).read_bytes()
