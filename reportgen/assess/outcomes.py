@@ -16,7 +16,7 @@ def outcome(scored: ScoredEngine, assessment: Assessment) -> Outcome | None:
     failure = assessment.last_cycle + history.remaining_life
     since_visit = stretches(history)[-1].start
     born = int(history.cycles[since_visit]) - 1
-    age_is_known = since_visit > 0 or not scored.starts_mid_life
+    age_is_known = since_visit > 0 or not assessment.starts_mid_life
 
     def is_false(alert: Episode) -> bool:
         if alert.closed_by_visit:

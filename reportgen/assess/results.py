@@ -1,9 +1,10 @@
 """What assessing an engine concludes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
 
+from reportgen.arrays import Floats
 from reportgen.detector.results import Unscored
 
 
@@ -91,11 +92,23 @@ class Assessment:
     onset_date: date | None
     trend: Trend | None
     pattern: WearPattern | None
+    pattern_features: tuple[str, ...]  # the sensors that a pattern is read from
     findings: tuple[Finding, ...]  # the current ones first, the weightiest leading
     suspect_feature: str | None
-    deviations: tuple[Deviation, ...]  # at the last scored window, largest first
+    starts_mid_life: bool  # with suspect readings set aside, as an early fault can pass for wear
+    judged_cycle: int | None  # the last that has a score with suspect and empty readings set aside
+    judged_score: float | None  # that score
+    # The same for every row, NaN where there is none. None when nothing was set aside.
+    judged_scores: Floats | None = field(compare=False, repr=False)
+    deviations: tuple[Deviation, ...]  # at the judged cycle, largest first
     flagged_deviations: tuple[Deviation, ...]  # at the last flagged window, largest first
-    judged_score: float | None = None  # the latest score with suspect sensors set aside
+    flag_is_recent: bool  # that window still speaks for the engine: no shop visit or long quiet has followed
+
+    @property
+    def open_episode(self) -> Episode | None:
+        """The alert, or else the watch, which may lie beneath another status."""
+        still_open = {episode.level: episode for episode in self.episodes if episode.is_open}
+        return still_open.get(Status.ALERT) or still_open.get(Status.WATCH)
 
 
 @dataclass(frozen=True)

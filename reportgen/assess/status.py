@@ -9,7 +9,8 @@ from reportgen.arrays import Bools, Floats
 from reportgen.assess.data_checks import check_data
 from reportgen.assess.episodes import find_episodes
 from reportgen.assess.results import Assessment, Deviation, Status
-from reportgen.assess.wear import deviations_at, pattern_of, trend_of
+from reportgen.assess.rules import CLEAR_RUN
+from reportgen.assess.wear import deviations_at, pattern_of, telling_sensors, trend_of
 from reportgen.detector.bundle import Detector
 from reportgen.detector.healthy import stretches
 from reportgen.detector.results import ScoredEngine, Unscored
@@ -38,7 +39,9 @@ def assess_engine(scored: ScoredEngine, detector: Detector) -> Assessment:
     status = next(status for status in Status if applies[status])
     onset = current[0].first_cycle if status is Status.CHECK_DATA else onsets.get(status)
     since_visit = stretches(history)[-1]
-    suspects = {finding.feature for finding in current}
+    telling = telling_sensors(scored, coupling, {finding.feature for finding in current})
+    is_judged = ~np.isnan(scores)
+    latest = since_visit.start + np.flatnonzero(is_judged[since_visit])[-CLEAR_RUN:]
 
     def deviations_at_last(rows: Bools) -> tuple[Deviation, ...]:
         return deviations_at(scored, int(np.flatnonzero(rows)[-1]), coupling) if rows.any() else ()
@@ -54,13 +57,18 @@ def assess_engine(scored: ScoredEngine, detector: Detector) -> Assessment:
         episodes=episodes,
         onset_cycle=onset,
         onset_date=None if onset is None else _date_of(history, onset),
-        trend=None if np.isnan(scores[-1]) else trend_of(scores[since_visit], detector.watch_threshold),
-        pattern=pattern_of(judged, since_visit, coupling, suspects) if onsets else None,
+        trend=None if applies[Status.NOT_ASSESSED] else trend_of(scores[since_visit], detector.watch_threshold),
+        pattern=pattern_of(judged, since_visit, telling) if onsets else None,
+        pattern_features=tuple(scored.features[column] for column in telling),
         findings=checks.findings,
         suspect_feature=current[0].feature if current else None,
-        deviations=deviations_at_last(has_score),
+        starts_mid_life=judged.starts_mid_life,
+        judged_cycle=int(history.cycles[is_judged][-1]) if is_judged.any() else None,
+        judged_score=_last(scores[is_judged]),
+        judged_scores=None if judged is scored else scores,
+        deviations=deviations_at_last(is_judged),
         flagged_deviations=deviations_at_last(scored.flagged),
-        judged_score=_last(scores[~np.isnan(scores)]),
+        flag_is_recent=bool(len(latest) and scored.flagged[latest[0] :].any()),
     )
 
 

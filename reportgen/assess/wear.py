@@ -40,13 +40,17 @@ def trend_of(scores: Floats, watch_threshold: float) -> Trend | None:
     return Trend.RISING if later > earlier else Trend.FALLING
 
 
-def pattern_of(scored: ScoredEngine, rows: slice, coupling: Coupling, suspects: set[str | None]) -> WearPattern | None:
-    """HPC wear if every telling sensor has moved as it does under HPC wear; fan wear if all went the other way."""
-    telling = {
+def telling_sensors(scored: ScoredEngine, coupling: Coupling, suspects: set[str | None]) -> dict[int, int]:
+    """The sound sensors that tell HPC wear from fan wear: each one's column, and its way under HPC wear."""
+    return {
         column: _HPC_SIGNS[symbol]
         for column, symbol in zip(coupling.columns, coupling.symbols, strict=True)
         if symbol in _HPC_SIGNS and scored.features[column] not in suspects
     }
+
+
+def pattern_of(scored: ScoredEngine, rows: slice, telling: dict[int, int]) -> WearPattern | None:
+    """HPC wear if every telling sensor has moved as it does under HPC wear; fan wear if all went the other way."""
     deviations = ((scored.readings[rows] - scored.healthy[rows]) / scored.noise[rows])[:, list(telling)]
     latest = deviations[np.isfinite(deviations).all(axis=1)][-_PATTERN_CYCLES:]
     if len(telling) < _FEWEST_SIGNS or not len(latest):

@@ -71,12 +71,15 @@ class EngineSummary:
     flagged: Bools
     unscored: Ints
     gaps: tuple[Gap, ...]
-    starts_mid_life: bool
-    leading_features: tuple[str, ...]  # by SHAP at the last flagged cycle, at most three
     failed_checks: dict[str, int]  # check → explained cycles that failed it
     outcome: Outcome | None
     report_failed: bool
-    leaders_by_cycle: tuple[tuple[int, tuple[str, ...]], ...] = ()  # each flagged cycle and SHAP's leading features
+    leaders_by_cycle: tuple[tuple[int, tuple[str, ...]], ...]  # each flagged cycle and SHAP's leading features
+
+    @property
+    def leading_features(self) -> tuple[str, ...]:
+        """At the last flagged cycle."""
+        return self.leaders_by_cycle[-1][1] if self.leaders_by_cycle else ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,7 +70,7 @@ def fleet_case(
 ) -> FleetCase:
     dates = [engine.assessment.last_date for engine in analysis.ranked]
     return FleetCase(
-        engines=tuple(_engine_summary(engine, work[engine.id]) for engine in analysis.ranked),
+        engines=tuple(engine_summary(engine, work[engine.id]) for engine in analysis.ranked),
         changes=tuple(changes),
         data_as_of=max(filter(None, dates), default=None),
         columns=analysis.fleet.columns,
@@ -80,7 +80,7 @@ def fleet_case(
     )
 
 
-def _engine_summary(engine: Engine, work: EngineWork) -> EngineSummary:
+def engine_summary(engine: Engine, work: EngineWork) -> EngineSummary:
     scored = engine.scored
     return EngineSummary(
         folder=engine.folder,
@@ -90,8 +90,6 @@ def _engine_summary(engine: Engine, work: EngineWork) -> EngineSummary:
         flagged=scored.flagged,
         unscored=scored.unscored,
         gaps=scored.history.gaps,
-        starts_mid_life=scored.starts_mid_life,
-        leading_features=work.leading_features,
         leaders_by_cycle=work.leaders_by_cycle,
         failed_checks=work.failed_checks,
         outcome=engine.outcome,

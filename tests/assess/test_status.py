@@ -108,3 +108,19 @@ def test_ranking_goes_by_status_and_ignores_a_wild_sensor(fly, assess_all):
     ]
     ranked = [one.engine for one in rank(assess_all(fly(*plans)))]
     assert ranked == ["failing", "alert", "sensor", "short", "watch", "normal"]
+
+
+def test_an_early_spike_does_not_make_a_new_engine_start_in_mid_life(assess):
+    assert not assess(at(90, SensorFault("spike", "sensor12", 6, size=30))).starts_mid_life
+    assert assess(at(170, first_cycle=130)).starts_mid_life
+
+
+def test_a_flag_is_recent_until_a_shop_visit(assess):
+    assert assess(at(198)).flag_is_recent
+    serviced = assess(EnginePlan("e", 380, 191, shop_visit=188))
+    assert (serviced.flagged_cycles > 0, serviced.flag_is_recent) == (True, False)
+
+
+def test_an_engine_whose_last_cycle_has_no_score_has_no_trend(assess):
+    found = assess(at(90, SensorFault("empty", "sensor4", 88, 90)))
+    assert (found.latest_score, found.judged_cycle, found.trend) == (None, 90, None)

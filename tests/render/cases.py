@@ -14,10 +14,11 @@ from reportgen.explainers.integrated_gradients import integrated_gradients
 from reportgen.explainers.ranking import leading_features
 from reportgen.explainers.results import FleetSummary
 from reportgen.fleet.simulator import EnginePlan, SensorFault, simulate_fleet
-from reportgen.render.inputs import EngineCase, EngineSummary, FleetCase, Look
+from reportgen.render.inputs import EngineCase, FleetCase, Look
 from reportgen.resources import DEMO_DETECTOR
 from reportgen.runner.analysis import analyse
-from reportgen.runner.cases import make_context
+from reportgen.runner.cases import engine_summary, make_context
+from reportgen.runner.result_files import EngineWork
 from reportgen.runner.tasks import problem_of
 from reportgen.store.record import Settings
 
@@ -66,8 +67,12 @@ def changes():
 
 @cache
 def engine_case(name):
+    return case_of(analysis().engines[name])
+
+
+def case_of(engine):
     """The last flagged cycle is explained, and stands in for the earlier ones."""
-    engine, problem = analysis().engines[name], problem_of(detector())
+    name, problem = engine.id, problem_of(detector())
     scored, explanations, healthy = engine.scored, (), None
     if len(rows := np.flatnonzero(scored.flagged)):
         window, cycles = scored.window_at(rows[-1]), scored.history.cycles
@@ -84,24 +89,8 @@ def renamed(case, engine=AWKWARD):
 
 
 def summary_of(name):
-    case, engine = engine_case(name), analysis().engines[name]
-    scored = case.scored
-    leaders = tuple((each.cycle, leading_features(each.shap, each.features)) for each in case.explanations)
-    return EngineSummary(
-        folder=case.folder,
-        assessment=case.assessment,
-        cycles=scored.history.cycles,
-        scores=scored.scores,
-        flagged=scored.flagged,
-        unscored=scored.unscored,
-        gaps=scored.history.gaps,
-        starts_mid_life=scored.starts_mid_life,
-        leading_features=leaders[-1][1] if leaders else (),
-        failed_checks={},
-        outcome=engine.outcome,
-        report_failed=False,
-        leaders_by_cycle=leaders,
-    )
+    leaders = tuple((each.cycle, leading_features(each.shap, each.features)) for each in engine_case(name).explanations)
+    return engine_summary(analysis().engines[name], EngineWork(leaders))
 
 
 def fleet_case(names=None):

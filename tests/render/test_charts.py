@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from reportgen.detector.results import Detection
 from reportgen.render.charts import attributions, axes, histories, library
-from reportgen.render.charts.drawing import BLUE, RED, Areas, Dots, Lines
+from reportgen.render.charts.drawing import BLUE, PURPLE, RED, Areas, Dots, Lines
 from reportgen.render.charts.svg import to_svg
 from reportgen.render.page import Page
 from tests.render import cases
@@ -29,6 +29,20 @@ def test_flagged_cycles_are_the_red_dots_and_lie_above_the_threshold(page):
     [dots], [threshold] = marks(drawing, Dots, RED), marks(drawing, Lines, RED)
     assert len(dots.points) == case.assessment.flagged_cycles
     assert all(y <= threshold.paths[0][0][1] + 0.05 for _, y in dots.points)
+
+
+def test_the_score_without_a_faulty_sensor_stays_below_the_threshold_that_the_flags_pass(page):
+    case = cases.engine_case("step")
+    drawing = histories.score_chart(page, case.scored, case.assessment)
+    [threshold], [line] = marks(drawing, Lines, RED), [each for each in marks(drawing, Lines, PURPLE) if each.dash]
+    assert min(x for path in line.paths for x, _ in path) > 0.8  # it parts from the score at the step
+    assert all(y > threshold.paths[0][0][1] for path in line.paths for _, y in path)
+
+
+def test_attribution_lines_break_between_runs_of_flagged_cycles(page):
+    last = cases.engine_case("alert").explanations[-1]
+    drawing = attributions.over_cycles(page, [replace(last, cycle=cycle) for cycle in (10, 11, 12, 50, 90, 91)])
+    assert [len(path) for path in marks(drawing, Lines, RED)[0].paths] == [3, 2]
 
 
 def test_a_line_breaks_at_gaps_and_thinning_keeps_a_spike():

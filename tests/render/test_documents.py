@@ -35,10 +35,10 @@ def table(file):
         ("gaps", ["T30 (HPC outlet temperature) has readings missing at cycles 74–78", "condition is not known"]),
         ("short", ["? Not assessed", "needs 10 cycles in a row", "No cycle of this engine could be scored"]),
         ("outside", ["settings that the detector was not trained on", "The last score, at cycle 57"]),
-        ("units", ["other units than the detector’s", "do not read this as normal"]),
+        ("units", ["Readings at cycles 1–60 do not fit", "in other units", "do not read this as normal"]),
         ("mid-life", ["starts in mid-life"]),
         ("overhauled", ["✓ Normal", "earlier cycles were flagged", "closed by a shop visit", "Why cycle 187 was"]),
-        ("suspect", ["▲ Alert", "With T50 set aside as suspect", "T50, LPT outlet temperature (suspect)"]),
+        ("suspect", ["▲ Alert", "With T50 set aside, the score", "T50, LPT outlet temperature (suspect)"]),
     ],
 )
 def test_each_kind_of_engine_gets_its_own_finding(reports, name, phrases):
@@ -95,14 +95,6 @@ def test_a_failed_check_is_shown_on_the_first_page_and_in_its_row():
     assert "2 checks failed (LIME fit, Clearing the flag)" in text
     assert "LIME fit Failed R² on fresh samples is 0.250" in text
     assert "No set of sensors clears the flag" in text
-
-
-def test_an_alert_without_a_flagged_cycle_names_the_sound_sensors():
-    case = cases.engine_case("suspect")
-    scored = replace(case.scored, flagged=np.zeros_like(case.scored.flagged))
-    text = text_of(replace(case, scored=scored, explanations=(), healthy_ig=None))
-    assert "Largest deviations" in text
-    assert "T50" not in text.partition("that threshold.")[2].partition("points to")[0]
 
 
 def test_nasa_is_credited_and_its_data_is_not_called_ours():

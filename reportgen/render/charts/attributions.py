@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -144,7 +144,12 @@ def over_cycles(page: Page, explanations: Sequence[CycleExplanation]) -> Drawing
     """The SHAP values of the sensors that add most, one step along for each flagged cycle."""
     _ = page.language.gettext
     values = np.array([each.shap.by_feature for each in explanations])
-    shown = descending(values.sum(axis=0))[: len(_LINE_STYLES)].tolist()
+    # The last cycle's leader is the one that the other figures name.
+    shown = list(dict.fromkeys([int(values[-1].argmax()), *descending(values.sum(axis=0)).tolist()]))[
+        : len(_LINE_STYLES)
+    ]
+    breaks = np.flatnonzero(np.diff([each.cycle for each in explanations]) > 1) + 1
+    unbroken = list(pairwise([0, *breaks.tolist(), len(explanations)]))
     names = axes.row_labels([page.names.symbol(explanations[0].features[index]) for index in shown])
     top, bottom, count = 22, 150, len(explanations)
     up = axes.spanning([0, *values[:, shown].ravel()], bottom, top)
@@ -159,8 +164,10 @@ def over_cycles(page: Page, explanations: Sequence[CycleExplanation]) -> Drawing
     ends = _spread(up.all(values[-1, shown]).tolist(), bottom)
     for index, name, end, (colour, dash) in zip(shown, names, ends, _LINE_STYLES, strict=False):
         line = axes.points(x, up.all(values[:, index]))
-        drawing.shapes.append(Lines([line] if count > 1 else [], colour, 1.4, dash))
-        drawing.shapes.append(Dots(line if count <= 40 else line[-1:], colour, 4))
+        drawing.shapes.append(
+            Lines([line[start:stop] for start, stop in unbroken if stop - start > 1], colour, 1.4, dash)
+        )
+        drawing.shapes.append(Dots(line if count <= 40 else [line[stop - 1] for _start, stop in unbroken], colour, 4))
         drawing.labels.append(Label(name, x[-1], end, shift=8, colour=colour, bold=True))
     return drawing
 

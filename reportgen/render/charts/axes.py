@@ -121,7 +121,14 @@ def points(x: Floats, y: Floats) -> list[Point]:
 
 
 def series(
-    cycles: Ints, values: Floats, across: Scale, up: Scale, colour: str, width: float, most: int = _MOST_POINTS
+    cycles: Ints,
+    values: Floats,
+    across: Scale,
+    up: Scale,
+    colour: str,
+    width: float,
+    most: int = _MOST_POINTS,
+    dash: tuple[float, float] | None = None,
 ) -> list[Lines | Dots]:
     """A line that breaks where a value or a cycle is missing, so that no gap is drawn as data."""
     known = np.flatnonzero(np.isfinite(values))
@@ -133,7 +140,7 @@ def series(
     kept = [_extremes(rows, y, math.ceil(len(known) / most)) for rows in stretches]
     paths = [points(x[rows], y[rows]) for rows in kept]
     return [
-        Lines([path for path in paths if len(path) > 1], colour, width),
+        Lines([path for path in paths if len(path) > 1], colour, width, dash),
         Dots([path[0] for path in paths if len(path) == 1], colour, 2.2 * width),
     ]
 

@@ -45,27 +45,32 @@ def score_chart(page: Page, scored: ScoredEngine, assessment: Assessment) -> Dra
         level: [(each.first_cycle, each.last_cycle) for each in assessment.episodes if each.level == level]
         for level in (Status.WATCH, Status.ALERT)
     }
-    bands = [
-        (spells[Status.WATCH], d.PALE_AMBER, "#e0b458", page.names.status(Status.WATCH)),
+    bands = [  # their top edges differ in lightness, for grey printing
+        (unscored, d.PALE_GREY, "#d9dee3", _("Not scored")),
+        (spells[Status.WATCH], d.PALE_AMBER, "#d09a2c", page.names.status(Status.WATCH)),
         (spells[Status.ALERT], d.PALE_RED, d.RED, page.names.status(Status.ALERT)),
-        (unscored, d.PALE_GREY, "#c9d0d7", _("Not scored")),
     ]
+    judged = _where_it_differs(assessment.judged_scores, scored.scores)
     entries = [("•", d.RED, _("Flagged cycle"))] if scored.flagged.any() else []
     entries += [("■", strong, name) for spans, _pale, strong, name in bands if spans]
+    entries += [("···", d.PURPLE, _("Score with faulty readings set aside"))] if np.isfinite(judged).any() else []
     entries += [("|", d.PURPLE, _("Shop visit"))] if scored.history.shop_visits else []
 
     top, bottom = 24, 204
-    up = score_scale(scored.scores, page, bottom, top + 4)
+    up = score_scale(np.append(scored.scores, judged), page, bottom, top + 4)
     ticks = up.tick_labels(language, 5)
     left = axes.margin_for(list(ticks.values()))
     key = axes.key_labels(entries, bottom + 44, left)
     description = _("The score by cycle, from cycle %(first)s to %(last)s.", first=cycles[0], last=cycles[-1])
     drawing = Drawing(description, key[-1].y + 8 if key else bottom + 34, left, 12, labels=key)
     axes.add_title(drawing, _("Score (logarithmic scale)") if up.is_log else _("Score"))
-    for spans, pale, strong, _name in bands:
-        edges = [(across(first - 0.5), across(last + 0.5)) for first, last in spans]
-        drawing.shapes.append(Areas([box(*edge, top, bottom) for edge in edges], pale))
-        drawing.shapes.append(Areas([box(*edge, top - 3, top) for edge in edges], strong))
+
+    def shade(spans: list[tuple[int, int]], colour: str, high: float, low: float) -> Areas:
+        return Areas([box(across(first - 0.5), across(last + 0.5), high, low) for first, last in spans], colour)
+
+    # Unscored cycles are grey even within an episode, whose edge runs on above them.
+    drawing.shapes.extend(shade(spans, pale, top, bottom) for spans, pale, _strong, _name in (*bands[1:], bands[0]))
+    drawing.shapes.extend(shade(spans, strong, top - 3, top) for spans, _pale, strong, _name in bands)
     axes.add_value_axis(drawing, up, ticks)
     axes.add_cycle_axis(drawing, across, bottom, 8, _("Cycle"))
     visits = across.all([visit - 0.5 for visit in scored.history.shop_visits]).tolist()
@@ -81,10 +86,19 @@ def score_chart(page: Page, scored: ScoredEngine, assessment: Assessment) -> Dra
     drawing.labels.append(_clear_of(line, flag_text, [flag - 7], d.RED))
     drawing.labels.append(_clear_of(line, watch_text, watch_heights, d.DARK_AMBER))
 
+    drawing.shapes.extend(axes.series(cycles, judged, across, up, d.PURPLE, 1.6, dash=(2, 1.6)))
     drawing.shapes.extend(axes.series(cycles, scored.scores, across, up, d.BLUE, 1.4))
     flagged = scored.flagged
     drawing.shapes.append(axes.dots(across.all(cycles[flagged]), up.all(scored.scores[flagged]), d.RED, 4.6))
     return drawing
+
+
+def _where_it_differs(judged: Floats | None, scores: Floats) -> Floats:
+    """The score that the status follows, where it parts from the detector's own, and a row more to join the two."""
+    if judged is None:
+        return np.full_like(scores, np.nan)
+    differs = np.isfinite(judged) & ~np.isclose(judged, scores, rtol=0.02, atol=0)
+    return np.where(np.convolve(differs, np.ones(3))[1:-1] > 0, judged, np.nan)
 
 
 def _clear_of(line: tuple[Floats, Floats], text: str, heights: list[float], colour: str) -> Label:
@@ -144,10 +158,11 @@ def _strip(page: Page, engines: Sequence[EngineSummary], columns: int, height: f
         drawing.shapes.append(axes.dots(across.all(cycles[flagged]), up.all(engine.scores[flagged]), d.RED, 2.6))
         if np.isnan(engine.scores).all():
             drawing.labels.append(Label(page.language.gettext("Not scored"), (left + right) / 2, height - 17, "middle"))
-        span = f"{cycles[0]}–{cycles[-1]}"
-        room = (right - left) * (axes.NARROWEST - 16) - axes.margin_for([span])
+        span, room = f"{cycles[0]}–{cycles[-1]}", (right - left) * (axes.NARROWEST - 16)
         name = shortened(sign + engine.assessment.engine, room, d.TEXT_SIZE, BOLD)
-        drawing.labels.extend([Label(name, left, 8, colour=colour, bold=True), Label(span, right, 8, "end")])
+        drawing.labels.append(Label(name, left, 8, colour=colour, bold=True))
+        if text_width(name, d.TEXT_SIZE, BOLD) + axes.margin_for([span]) <= room:  # the id matters more
+            drawing.labels.append(Label(span, right, 8, "end"))
     return drawing
 
 

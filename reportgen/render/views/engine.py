@@ -29,7 +29,8 @@ class EngineView:
     facts: tuple[Fact, ...]
     scores: Drawing
     sensors_heading: str
-    sensors: tuple[SensorRow, ...]  # the leading ones if there is evidence, else those furthest from healthy
+    sensors: tuple[SensorRow, ...]  # a recent flag's leading ones, else those furthest from healthy
+    has_shares: bool
     notes: tuple[str, ...]
     next_steps: tuple[str, ...]
     evidence: Evidence | None
@@ -47,6 +48,7 @@ def engine_view(page: Page, case: EngineCase) -> EngineView:
         scores=score_chart(page, case.scored, case.assessment),
         sensors_heading=heading,
         sensors=tuple(sensors),
+        has_shares=story.explanation is not None,
         notes=notes(story),
         next_steps=next_steps(story),
         evidence=evidence_view(page, case, story.flagged) if story.flagged else None,
@@ -55,12 +57,13 @@ def engine_view(page: Page, case: EngineCase) -> EngineView:
 
 def _sensors(story: Story) -> tuple[str, list[SensorRow]]:
     _ = story.page.language.gettext
-    if story.flagged and story.explanation:
-        rows = {each: story.flagged.row(each, share_of_rise(story.explanation, each)) for each in story.leading}
-        heading = _("Leading sensors at the last flagged cycle, %(cycle)s", cycle=story.flagged.cycle)
-    elif story.latest:
-        rows = {each: story.latest.row(each) for each in list(story.latest.deviations)[:LEADING]}
-        heading = _("Largest deviations at cycle %(cycle)s", cycle=story.latest.cycle)
+    readings, explanation = story.quoted, story.explanation
+    if readings and explanation:
+        rows = {each: readings.row(each, share_of_rise(explanation, each)) for each in story.leading}
+        heading = _("Leading sensors at the last flagged cycle, %(cycle)s", cycle=readings.cycle)
+    elif readings:
+        rows = {each: readings.row(each) for each in list(readings.deviations)[:LEADING]}
+        heading = _("Largest deviations at cycle %(cycle)s", cycle=readings.cycle)
     else:
         return "", []
     return heading, [

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reportgen.assess.results import FindingKind
 from reportgen.explainers.ranking import LEADING, descending, leading_features
 from reportgen.explainers.results import Attribution, CycleExplanation
 from reportgen.render.charts import attributions, library
@@ -56,6 +57,7 @@ class CycleRow:
 @dataclass(frozen=True)
 class Evidence:
     cycle: int
+    caution: str  # when the flag is not about the engine as it is now
     deviations: Figure
     waterfall: Figure
     lime: Figure
@@ -69,6 +71,7 @@ def evidence_view(page: Page, case: EngineCase, readings: Readings) -> Evidence:
     latest = case.explanations[-1]
     return Evidence(
         cycle=latest.cycle,
+        caution=_caution(page, case),
         deviations=_deviations(page, case, readings),
         waterfall=_waterfall(page, latest),
         lime=_lime(page, latest, readings),
@@ -79,6 +82,21 @@ def evidence_view(page: Page, case: EngineCase, readings: Readings) -> Evidence:
     )
 
 
+def _caution(page: Page, case: EngineCase) -> str:
+    _, cycle = page.language.gettext, case.explanations[-1].cycle
+    faulty = dict.fromkeys(
+        page.names.symbol(each.feature)
+        for each in case.assessment.findings
+        if each.feature
+        and each.kind != FindingKind.GAPS
+        and each.first_cycle <= cycle < each.last_cycle + case.scored.window
+    )
+    said = [] if case.assessment.flag_is_recent else [_("This is an earlier flag, not the engine’s present state.")]
+    if faulty:
+        said.append(_("The figures include suspect readings of %(sensors)s.", sensors=page.language.join(faulty)))
+    return " ".join(said)
+
+
 def _leader(explanation: CycleExplanation, attribution: Attribution) -> str:
     return leading_features(attribution, explanation.features)[0]
 
@@ -87,7 +105,7 @@ def _deviations(page: Page, case: EngineCase, readings: Readings) -> Figure:
     leading = leading_features(case.explanations[-1].shap, case.scored.features)
     panels = tuple(deviation_chart(page, case.scored, feature, attributions.THIRD) for feature in leading)
     shows = page.language.gettext(
-        "At cycle %(cycle)s, %(readings)s.", cycle=readings.cycle, readings=readings.phrase(leading[0])
+        "On average over %(span)s, %(readings)s.", span=readings.span, readings=readings.phrase(leading[0])
     )
     return Figure(panels, shows)
 

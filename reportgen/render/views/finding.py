@@ -5,16 +5,20 @@ from typing import assert_never
 import numpy as np
 
 from reportgen.assess.results import FindingKind, Status
-from reportgen.assess.rules import CLEAR_RUN, WATCH_RUN
+from reportgen.assess.rules import ALERT_RUN, CLEAR_RUN, WATCH_CLEAR_RUN, WATCH_RUN
 from reportgen.detector.card import CaveatKind
-from reportgen.explainers.ranking import LEADING, leading_features
-from reportgen.render.charts.histories import BAND_IN_NOISE
+from reportgen.detector.results import Unscored
+from reportgen.explainers.ranking import leading_features
 from reportgen.render.inputs import EngineCase
 from reportgen.render.page import Page
 from reportgen.render.views.sensors import (
     Readings,
     finding_sentence,
+    is_outside_band,
+    misfit_sentence,
+    named_sensors,
     share_of_rise,
+    signed_difference,
     suspect_features,
     unscored_reason,
 )
@@ -26,40 +30,52 @@ class Story:
     def __init__(self, page: Page, case: EngineCase) -> None:
         self.page, self.case, self.found = page, case, case.assessment
         scored, found = case.scored, case.assessment
-        scored_rows, flagged_rows = np.flatnonzero(np.isfinite(scored.scores)), np.flatnonzero(scored.flagged)
-        self.latest = Readings(page, scored, scored_rows[-1], found.deviations) if len(scored_rows) else None
-        self.explanation = case.explanations[-1] if case.explanations else None
-        self.flagged = Readings(page, scored, flagged_rows[-1], found.flagged_deviations) if self.explanation else None
-        self.leading = leading_features(self.explanation.shap, scored.features) if self.explanation else ()
+        self.visit = max(scored.history.shop_visits, default=None)
+        self.latest = self.flagged = None
+        if found.judged_cycle is not None and (self.visit is None or found.judged_cycle >= self.visit):
+            self.latest = Readings(page, scored, found.judged_cycle, found.deviations)
+        self.leading: tuple[str, ...] = ()
+        last = case.explanations[-1] if case.explanations else None
+        if last:
+            self.flagged = Readings(page, scored, last.cycle, found.flagged_deviations)
+            self.leading = leading_features(last.shap, scored.features)
+        self.explanation = last if found.flag_is_recent else None  # an old flag says nothing about the status
+        self.quoted = self.flagged if self.explanation else self.latest
+        self.named = named_sensors(found, self.leading)
         self.current = [finding for finding in found.findings if finding.is_current]
         self.suspects = suspect_features(found.findings)
         self.sound = [each for each in found.deviations if each.feature not in self.suspects]
-        self.moved = [each for each in self.sound if abs(each.in_noise) > BAND_IN_NOISE]
-        # The explanation speaks for the status only if it is of this episode and no suspect sensor is in its score.
-        is_open = found.status in (Status.ALERT, Status.WATCH)
-        is_recent = (
-            is_open
-            and self.explanation
-            and found.onset_cycle is not None
-            and self.explanation.cycle >= found.onset_cycle
-        )
-        self.is_explained = bool(is_recent) and not self.suspects
+        self.moved = [each for each in self.sound if is_outside_band(each)]
         rounded = [each.feature for each in page.context.card.caveats if each.kind == CaveatKind.ROUNDING_STEP]
         self.is_led_by_rounding = any(leader in rounded for leader in self.leading[:1])
-        self.may_be_artefact = self.is_explained and self.is_led_by_rounding and len(self.moved) < 2
-        self.named = self.leading if self.is_explained else tuple(each.feature for each in self.sound[:LEADING])
+        self.may_be_artefact = (
+            found.status in (Status.ALERT, Status.WATCH)
+            and self.explanation is not None
+            and self.is_led_by_rounding
+            and len(self.moved) < 2
+        )
 
     def symbols(self, features: list[str] | tuple[str, ...]) -> str:
         return self.page.language.join(map(self.page.names.symbol, features))
 
-    def times_threshold(self, score: float | None) -> str:
-        threshold = self.page.context.threshold
-        ratio = score / threshold if score is not None and threshold > 0 else None
-        return self.page.language.significant(ratio, 3 if ratio and 0.95 < ratio < 2 else 2)
-
     def against_threshold(self, score: float | None) -> dict[str, str]:
         significant = self.page.language.significant
         return {"score": significant(score), "limit": significant(self.page.context.threshold)}
+
+    def why_unscored(self) -> str:
+        scored = self.case.scored
+        if scored.misfit and self.found.unscored == Unscored.DOES_NOT_FIT:
+            return misfit_sentence(self.page, scored, scored.misfit)
+        return unscored_reason(self.page, self.found.unscored)
+
+    def earlier_flags(self) -> str:
+        return self.page.language.ngettext(
+            "One earlier cycle was flagged: cycle %(cycle)s, led by %(sensor)s.",
+            "%(num)s earlier cycles were flagged; the last was cycle %(cycle)s, led by %(sensor)s.",
+            self.found.flagged_cycles,
+            cycle=self.case.explanations[-1].cycle,
+            sensor=self.symbols(self.leading[:1]),
+        )
 
 
 def finding(story: Story) -> str:
@@ -78,51 +94,53 @@ def finding(story: Story) -> str:
 
 
 def _onset(story: Story) -> str:
-    _, found = story.page.language.gettext, story.found
-    facts = {"cycle": found.onset_cycle, "ratio": story.times_threshold(found.judged_score or found.latest_score)}
+    language, found, context = story.page.language, story.found, story.page.context
+    _, score = language.gettext, found.judged_score or 0
+    facts = {"the_score": _the_score(story), "cycle": found.onset_cycle, **story.against_threshold(score)}
     if found.status == Status.WATCH:
-        return _(
-            "The score passed the watch threshold at cycle %(cycle)s and is now %(ratio)s times the flag threshold.",
-            **facts,
-        )
-    if story.suspects:
-        return _(
-            "With %(sensors)s set aside as suspect, the score passed the flag threshold at cycle %(cycle)s and was "
-            "last %(ratio)s times that threshold.",
-            sensors=story.symbols(story.suspects),
-            **facts,
-        )
-    if found.latest_score is None:
-        return _(
-            "The score passed the flag threshold at cycle %(cycle)s; the latest cycle could not be scored, so the "
-            "alert stays open.",
-            **facts,
-        )
-    if found.latest_score <= story.page.context.threshold:
-        return _(
-            "The score passed the flag threshold at cycle %(cycle)s and is back below it, but the alert holds until "
-            "it has stayed there for %(count)s cycles.",
-            count=CLEAR_RUN,
-            **facts,
-        )
-    return _(
-        "The score passed the flag threshold at cycle %(cycle)s and is now %(ratio)s times that threshold.", **facts
-    )
+        if score > context.threshold:
+            now = _("is now above the flag threshold too, but an alert needs %(count)s in a row", count=ALERT_RUN)
+        elif score > context.watch_threshold:
+            now = _("is now %(score)s, still below the flag threshold of %(limit)s", **facts)
+        else:
+            now = _("is back below it, but must stay there for %(count)s cycles to clear", count=WATCH_CLEAR_RUN)
+        return _("%(the_score)s passed the watch threshold at cycle %(cycle)s and %(now)s.", now=now, **facts)
+    if found.judged_cycle != found.last_cycle:
+        now = _("cannot be computed for the latest cycle, so the alert stays open")
+    elif score > context.threshold:
+        ratio = score / context.threshold if context.threshold > 0 else None
+        times = language.significant(ratio, 3 if ratio and ratio < 1.1 else 2)
+        now = _("is now %(score)s, or %(ratio)s times that threshold", ratio=times, **facts)
+    elif found.latest_score is None:
+        now = _("is back below it, but only complete readings can clear the alert")
+    else:
+        now = _("is back below it, but must stay there for %(count)s cycles to clear", count=CLEAR_RUN)
+    return _("%(the_score)s passed the flag threshold at cycle %(cycle)s and %(now)s.", now=now, **facts)
+
+
+def _the_score(story: Story) -> str:
+    """Names what was set aside wherever the score that is quoted is not the detector's own."""
+    _, found, scored = story.page.language.gettext, story.found, story.case.scored
+    quoted = scored.history.cycles == found.onset_cycle
+    quoted[-1] = found.judged_cycle == found.last_cycle
+    if found.judged_scores is None or np.allclose(found.judged_scores[quoted], scored.scores[quoted]):
+        return _("The score")
+    if features := list(dict.fromkeys(each.feature for each in story.current if each.feature)):
+        return _("With %(sensors)s set aside, the score", sensors=story.symbols(features))
+    return _("With earlier faulty readings set aside, the score")
 
 
 def _sensors(story: Story) -> str:
-    language, named = story.page.language, story.named[:2]
+    language, named, explanation = story.page.language, story.named[:2], story.explanation
     _ = language.gettext
-    readings = story.flagged if story.is_explained else story.latest
-    if readings is None or not named:
+    if story.quoted is None or not named:
         return ""
-    facts = {"cycle": readings.cycle, "readings": language.join(map(readings.phrase, named))}
-    explanation = story.explanation if story.is_explained else None
-    shares = [share_of_rise(explanation, feature) for feature in named] if explanation else [None]
+    facts = {"span": story.quoted.span, "readings": story.quoted.phrase(*named)}
+    shares = [share_of_rise(explanation, each) for each in named] if explanation and not story.suspects else [None]
     if None in shares:
-        return _("At cycle %(cycle)s, %(readings)s.", **facts)
+        return _("On average over %(span)s, %(readings)s.", **facts)
     return _(
-        "At cycle %(cycle)s, %(readings)s, which accounts for %(share)s of the score’s rise.",
+        "On average over %(span)s, %(readings)s, which accounts for %(share)s of the score’s rise.",
         share=language.percent(sum(round(share or 0, 2) for share in shares)),  # as the table's rows add up
         **facts,
     )
@@ -147,8 +165,8 @@ def _confidence(story: Story) -> str:
         origin = _("No sensor is outside its healthy band, so the physical evidence is weak")
     if story.found.status == Status.WATCH:
         sureness = _("a watch is an early warning, and less sure than an alert")
-    elif story.explanation is None or not story.is_explained:
-        sureness = _("the sensors are ranked by distance from healthy, as no explanation covers this score")
+    elif story.explanation is None:
+        sureness = _("the sensors are ranked by distance from healthy, as no recent cycle was flagged")
     elif failed := [check for check, passed in story.explanation.checks.items() if not passed]:
         sureness = language.ngettext(
             "read the ranking with care, as one check failed (%(checks)s)",
@@ -168,32 +186,42 @@ def _check_data(story: Story) -> list[str]:
     elif first.kind == FindingKind.STUCK:
         cause = _("A working sensor never reads so evenly, so the sensor is the likely cause, not the engine.")
     else:
-        cause = _("The sensors that normally move with it did not, so the sensor is the likely cause, not the engine.")
-    score = story.against_threshold(found.judged_score)
-    watch = next((each for each in found.episodes if each.is_open and each.level == Status.WATCH), None)
+        cause = _("No related sensor shows this, so the sensor is the likely cause, not the engine.")
     if found.latest_score is None:
-        engine = _("The latest cycle could not be scored, so the engine’s present condition is not known.")
-    elif watch:
-        engine = _("The other readings put the engine on watch since cycle %(cycle)s.", cycle=watch.first_cycle)
+        engine = _not_known(story)
+    elif watch := found.open_episode:
+        engine = _("The other readings have the engine on watch since cycle %(cycle)s.", cycle=watch.first_cycle)
     else:
         engine = _(
-            "The other readings raise no alert: they score %(score)s, against a threshold of %(limit)s.", **score
+            "The other readings raise no alert: they score %(score)s, against a flag threshold of %(limit)s.",
+            **story.against_threshold(found.judged_score),
         )
-    return [finding_sentence(story.page, first), cause, engine]
+    return [finding_sentence(story.page, first, story.case.scored.history.cycles), cause, engine]
 
 
 def _not_assessed(story: Story) -> list[str]:
     _ = story.page.language.gettext
-    if story.latest is None:
-        history = _("No cycle of this engine could be scored.")
-    else:
+    if story.latest:
         history = _(
             "The last score, at cycle %(cycle)s, was %(score)s, against a flag threshold of %(limit)s.",
             cycle=story.latest.cycle,
-            **story.against_threshold(story.case.scored.scores[np.isfinite(story.case.scored.scores)][-1]),
+            **story.against_threshold(story.found.judged_score),
         )
-    unknown = _("The engine’s present condition is not known: do not read this as normal.")
-    return [unscored_reason(story.page, story.found.unscored, story.case.scored.misfit), history, unknown]
+    elif story.visit is not None:
+        history = _("No cycle has been scored since the shop visit.")
+    else:
+        history = _("No cycle of this engine could be scored.")
+    return [story.why_unscored(), history, _not_known(story)]
+
+
+def _not_known(story: Story) -> str:
+    _ = story.page.language.gettext
+    if watch := story.found.open_episode:
+        return _(
+            "The engine’s present condition is not known, and its watch since cycle %(cycle)s stays open.",
+            cycle=watch.first_cycle,
+        )
+    return _("The engine’s present condition is not known: do not read this as normal.")
 
 
 def _normal(story: Story) -> list[str]:
@@ -203,21 +231,22 @@ def _normal(story: Story) -> list[str]:
     sentences = [
         _("No alert or watch is open: the latest score is %(score)s, against a flag threshold of %(limit)s.", **score)
     ]
-    if story.latest and story.sound:
-        reading = story.latest.phrase(story.sound[0].feature)
-        if story.moved:
-            sentences.append(_("Furthest outside its healthy band, %(reading)s.", reading=reading))
-        else:
-            sentences.append(_("Every sensor is inside its healthy band; at most, %(reading)s.", reading=reading))
+    if story.latest and story.moved:
+        text = language.ngettext(
+            "On average over %(span)s, one sensor was outside its healthy band: %(sensor)s, at %(amount)s.",
+            "On average over %(span)s, %(num)s sensors were outside their healthy band, led by %(sensor)s at "
+            "%(amount)s.",
+            len(story.moved),
+            span=story.latest.span,
+            sensor=story.page.names.in_prose(story.moved[0].feature),
+            amount=signed_difference(story.page, story.moved[0]),
+        )
+        sentences.append(text)
+    elif story.latest and story.sound:
+        span = story.latest.span
+        sentences.append(_("On average over %(span)s, every sensor was inside its healthy band.", span=span))
     if story.flagged is None:
         return [*sentences, _("No cycle was flagged.")]
     if story.flagged.cycle == found.last_cycle:
         return [*sentences, _("The latest cycle is flagged, but a watch needs %(count)s in a row.", count=WATCH_RUN)]
-    past = language.ngettext(
-        "%(num)s earlier cycle was flagged, cycle %(cycle)s, led by %(sensor)s.",
-        "%(num)s earlier cycles were flagged, the last at cycle %(cycle)s, led by %(sensor)s.",
-        found.flagged_cycles,
-        cycle=story.flagged.cycle,
-        sensor=story.symbols(story.leading[:1]),
-    )
-    return [*sentences, past]
+    return [*sentences, story.earlier_flags()]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import groupby
 from urllib.parse import quote
 
 import numpy as np
@@ -13,7 +14,14 @@ from reportgen.render.inputs import EngineSummary, FleetCase
 from reportgen.render.page import Page
 from reportgen.render.views.evidence import Figure
 from reportgen.render.views.fleet_evidence import DetectionView, Quality, detection_view, quality_view, summary_figure
-from reportgen.render.views.sensors import finding_sentence, signed_difference, suspect_features, unscored_reason
+from reportgen.render.views.sensors import (
+    finding_sentence,
+    named_sensors,
+    signed_difference,
+    suspect_features,
+    telling_deviations,
+    unscored_reason,
+)
 
 MOST_PRINTED = 2000  # rows in a table of the PDF, whose layout holds 0.2 MB for each
 
@@ -85,7 +93,7 @@ def fleet_view(page: Page, case: FleetCase) -> FleetView:
     return FleetView(
         status=next((status for status in Status if counts[status]), Status.NOT_ASSESSED),
         headline=_headline(page, len(attention), len(rows)),
-        lead=_lead(page, case, changes),
+        lead=_lead(page, case),
         counts=tuple(StatusCount(status, language.number(counts[status])) for status in Status),
         attention=attention,
         changes=changes,
@@ -128,15 +136,25 @@ def _headline(page: Page, attention: int, engines: int) -> str:
     )
 
 
-def _lead(page: Page, case: FleetCase, changes: tuple[ChangeGroup, ...]) -> str:
+def _lead(page: Page, case: FleetCase) -> str:
     language = page.language
     _ = language.gettext
     said = [_("Data as of %(date)s.", date=language.date(case.data_as_of))] if case.data_as_of else []
+    dated = [(each.assessment.last_date, each.assessment.engine) for each in case.engines if each.assessment.last_date]
+    if dated and (oldest := min(dated))[0] != case.data_as_of:  # a status is only as fresh as the engine's own data
+        text = _("The oldest data, from engine %(id)s, ends on %(date)s.", id=oldest[1], date=language.date(oldest[0]))
+        said.append(text)
     if page.context.previous_run_id is None:
         said.append(_("No previous run was given to compare with."))
-    elif changes:
-        counts = ", ".join(f"{group.name.lower()} {group.count}" for group in changes)
-        said.append(_("Since the previous run: %(changes)s.", changes=counts))
+    elif count := Counter(change.kind for change in case.changes):
+        counted = {
+            ChangeKind.NEW: language.ngettext("%(num)s new", "%(num)s new", count[ChangeKind.NEW]),
+            ChangeKind.WORSE: language.ngettext("%(num)s worse", "%(num)s worse", count[ChangeKind.WORSE]),
+            ChangeKind.CLEARED: language.ngettext("%(num)s cleared", "%(num)s cleared", count[ChangeKind.CLEARED]),
+            ChangeKind.MISSING: language.ngettext("%(num)s missing", "%(num)s missing", count[ChangeKind.MISSING]),
+        }
+        listed = language.join(text for kind, text in counted.items() if count[kind])
+        said.append(_("Since the previous run: %(changes)s.", changes=listed))
     else:
         said.append(_("No engine is new, worse, cleared or missing since the previous run."))
     if failed := sum(each.report_failed for each in case.engines):
@@ -152,7 +170,10 @@ def _change_group(page: Page, kind: ChangeKind, changes: list[Change]) -> Change
     def status(value: Status | None) -> str:
         return page.language.gettext("absent") if value is None else page.names.status(value)
 
-    listed = "; ".join(f"{each.engine} ({status(each.before)}\xa0→\xa0{status(each.after)})" for each in changes)
+    listed = "; ".join(
+        f"{', '.join(each.engine for each in alike)} ({status(before)}\xa0→\xa0{status(after)})"
+        for (before, after), alike in groupby(changes, lambda change: (change.before, change.after))
+    )
     return ChangeGroup(page.names.change(kind), page.language.number(len(changes)), listed)
 
 
@@ -184,17 +205,19 @@ def _row(page: Page, rank: int, engine: EngineSummary, change: str) -> EngineRow
 def _why(page: Page, engine: EngineSummary) -> str:
     language, names, found = page.language, page.names, engine.assessment
     _ = language.gettext
-    if found.status == Status.CHECK_DATA:
-        return finding_sentence(page, found.findings[0])
-    if found.status == Status.NOT_ASSESSED:
-        return unscored_reason(page, found.unscored)
-    suspects = suspect_features(found.findings)
-    sound = {each.feature: each for each in found.deviations if each.feature not in suspects}
-    leading = engine.leading_features if found.status == Status.ALERT and not suspects else ()
-    named = [sound[feature] for feature in dict.fromkeys((*leading, *sound)) if feature in sound][:2]
-    said = [", ".join(f"{names.symbol(each.feature)}\xa0{signed_difference(page, each)}" for each in named)]
+    if found.status in (Status.CHECK_DATA, Status.NOT_ASSESSED):
+        if found.status == Status.CHECK_DATA:
+            cause = finding_sentence(page, found.findings[0], engine.cycles)
+        else:
+            cause = unscored_reason(page, found.unscored)
+        watch = found.open_episode
+        return cause + (" " + _("Also on watch since cycle %(cycle)s.", cycle=watch.first_cycle) if watch else "")
+    suspects, named = suspect_features(found.findings), named_sensors(found, engine.leading_features)
+    known = {each.feature: each for each in telling_deviations(found)}
+    amounts = [f"{names.symbol(each)}\xa0{signed_difference(page, known[each])}" for each in named if each in known]
+    said = [", ".join(amounts[:2])]
     rounded = [each.feature for each in page.context.card.caveats if each.kind == CaveatKind.ROUNDING_STEP]
-    if leading and leading[0] in rounded:
+    if found.flag_is_recent and any(leader in rounded for leader in engine.leading_features[:1]):
         said.append(_("may be a rounding artefact"))
     if found.pattern:
         said.append(_("suggests HPC wear") if found.pattern == WearPattern.HPC else _("suggests fan wear"))

@@ -16,7 +16,7 @@ from reportgen.render.charts.drawing import Drawing
 from reportgen.render.inputs import EngineSummary, FleetCase
 from reportgen.render.page import Page
 from reportgen.render.views.evidence import Figure
-from reportgen.render.views.sensors import cycle_span, finding_sentence
+from reportgen.render.views.sensors import cycle_span, finding_sentence, outside_domain, unscored_reason
 
 _SUMMARY_ROWS = 20
 _MOST_DOTS = 1500  # in a row of the summary; more only cover one another
@@ -102,7 +102,18 @@ def detection_view(page: Page, detection: Detection, engines: Sequence[EngineSum
             least=min(warnings),
         )
         said.insert(0, text)
+    if from_faults := sum(_flags_from_faults(each, page.context.threshold) for each in engines if each.outcome):
+        text = _(
+            "Flags count as the detector gave them, including %(count)s that are due to suspect readings.",
+            count=language.number(from_faults),
+        )
+        said.append(text)
     return DetectionView(detection, library.confusion_matrix(detection, language), " ".join(said))
+
+
+def _flags_from_faults(engine: EngineSummary, threshold: float) -> int:
+    judged = engine.assessment.judged_scores
+    return 0 if judged is None else int((engine.flagged & ~(judged > threshold)).sum())
 
 
 def quality_view(page: Page, case: FleetCase) -> Quality:
@@ -111,16 +122,15 @@ def quality_view(page: Page, case: FleetCase) -> Quality:
     reasons = sum(
         (np.bincount(each.unscored, minlength=len(Unscored)) for each in case.engines), np.zeros(len(Unscored))
     )
-    overview = _(
-        "Cycles read: %(total)s. Scored: %(scored)s. Too early for a full window: %(early)s. Lost to missing "
-        "readings: %(missing)s. Outside the operating domain: %(outside)s. Not fitting the detector: %(misfit)s.",
-        total=language.number(reasons.sum()),
-        scored=language.number(reasons[Unscored.SCORED]),
-        early=language.number(reasons[Unscored.TOO_FEW_CYCLES]),
-        missing=language.number(reasons[Unscored.MISSING_DATA]),
-        outside=language.number(reasons[Unscored.OUTSIDE_DOMAIN]),
-        misfit=language.number(reasons[Unscored.DOES_NOT_FIT]),
-    )
+    labels = {
+        Unscored.SCORED: _("Scored"),
+        Unscored.TOO_FEW_CYCLES: _("Too early for a full window"),
+        Unscored.MISSING_DATA: _("Lost to missing readings"),
+        Unscored.OUTSIDE_DOMAIN: _("Outside the operating domain"),
+        Unscored.DOES_NOT_FIT: _("Not fitting the detector"),
+    }
+    counts = {_("Cycles read"): reasons.sum()} | {label: reasons[reason] for reason, label in labels.items()}
+    overview = " ".join(f"{label}: {language.number(count)}." for label, count in counts.items() if count)
     if ignored := [column.header for column in case.columns if column.meaning is None and column.header]:
         overview += " " + _("Columns that were ignored: %(columns)s.", columns=", ".join(ignored))
     failed = sum((Counter(each.failed_checks) for each in case.engines), Counter[str]())
@@ -140,7 +150,8 @@ def quality_view(page: Page, case: FleetCase) -> Quality:
 def _remarks(page: Page, engine: EngineSummary) -> list[str]:
     language = page.language
     _ = language.gettext
-    faults = [finding_sentence(page, each) for each in engine.assessment.findings if each.kind != FindingKind.GAPS]
+    findings = engine.assessment.findings
+    faults = [finding_sentence(page, each, engine.cycles) for each in findings if each.kind != FindingKind.GAPS]
     for gap in engine.gaps:
         span = cycle_span(page, gap.first_cycle, gap.last_cycle)
         if gap.kind == GapKind.CONFLICTING_ROWS:
@@ -154,10 +165,9 @@ def _remarks(page: Page, engine: EngineSummary) -> list[str]:
     said = faults[:_MOST_FAULTS]
     if (more := len(faults) - _MOST_FAULTS) > 0:
         said.append(language.ngettext("The data has %(num)s more fault.", "The data has %(num)s more faults.", more))
-    if outside := int((engine.unscored == Unscored.OUTSIDE_DOMAIN).sum()):
-        said.append(_("Windows not scored because of settings outside the training domain: %(count)s.", count=outside))
+    said += outside_domain(page, engine.cycles, engine.unscored)
     if (engine.unscored == Unscored.DOES_NOT_FIT).any():
-        said.append(_("The readings do not fit the detector, as happens with other units or shifted columns."))
-    if engine.starts_mid_life:
+        said.append(unscored_reason(page, Unscored.DOES_NOT_FIT))
+    if engine.assessment.starts_mid_life:
         said.append(_("Starts in mid-life: judged against the fleet’s baseline."))
     return said

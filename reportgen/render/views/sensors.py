@@ -3,9 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reportgen.assess.results import Deviation, Finding, FindingKind
+import numpy as np
+
+from reportgen.arrays import Ints
+from reportgen.assess.results import Assessment, Deviation, Finding, FindingKind
 from reportgen.detector.results import Misfit, MisfitKind, ScoredEngine, Unscored
+from reportgen.explainers.ranking import LEADING
 from reportgen.explainers.results import CycleExplanation
+from reportgen.render.charts.histories import BAND_IN_NOISE
 from reportgen.render.language import NONE, decimals_for
 from reportgen.render.page import Page
 
@@ -43,12 +48,31 @@ def suspect_features(findings: Sequence[Finding]) -> list[str]:
     return [feature for feature in dict.fromkeys(faulty) if feature]
 
 
-class Readings:
-    """The window that ends at one row of an engine's history."""
+def is_outside_band(deviation: Deviation) -> bool:
+    return round(abs(deviation.in_noise), 1) > BAND_IN_NOISE  # as the tables print it
 
-    def __init__(self, page: Page, scored: ScoredEngine, row: int, deviations: Sequence[Deviation]) -> None:
-        self._page, self._scored, self._row = page, scored, row
-        self.cycle = int(scored.history.cycles[row])
+
+def telling_deviations(found: Assessment) -> tuple[Deviation, ...]:
+    """Those of the window that the reports quote: the last flagged one if it is recent, else the latest."""
+    return found.flagged_deviations if found.flag_is_recent else found.deviations
+
+
+def named_sensors(found: Assessment, leading: Sequence[str]) -> tuple[str, ...]:
+    """The sound sensors behind an episode: a recent flag's leading ones, else those furthest from healthy."""
+    suspects = suspect_features(found.findings)
+    sound = {each.feature: each for each in telling_deviations(found) if each.feature not in suspects}
+    if suspects:  # beside a wild sensor, the next in SHAP's order may be mere noise
+        leading = [feature for feature in leading if feature in sound and is_outside_band(sound[feature])]
+    return tuple(leading if found.flag_is_recent and leading else sound)[:LEADING]
+
+
+class Readings:
+    """The window that ends at one cycle of an engine's history."""
+
+    def __init__(self, page: Page, scored: ScoredEngine, cycle: int, deviations: Sequence[Deviation]) -> None:
+        self._page, self._scored, self._row = page, scored, int(np.searchsorted(scored.history.cycles, cycle))
+        self.cycle = cycle
+        self.span = cycle_span(page, cycle - scored.window + 1, cycle)
         self.deviations = {deviation.feature: deviation for deviation in deviations}  # sensors only, largest first
 
     def values(self, feature: str) -> tuple[str, str]:
@@ -59,7 +83,8 @@ class Readings:
             healthy = round(float(found.healthy), decimals)
             observed = healthy + round(float(found.difference), decimals)  # so that the row adds up as printed
             return language.number(healthy, decimals), language.number(observed, decimals)
-        return NONE, language.reading(self._scored.readings[self._row, self._scored.features.index(feature)])
+        window = self._scored.readings[max(self._row - self._scored.window + 1, 0) : self._row + 1]
+        return NONE, language.reading(float(window[:, self._scored.features.index(feature)].mean()))
 
     def row(self, feature: str, share: float | None = None) -> SensorRow:
         language, names, found = self._page.language, self._page.names, self.deviations.get(feature)
@@ -73,8 +98,11 @@ class Readings:
             share=language.percent(share),
         )
 
-    def phrase(self, feature: str) -> str:
-        """`T50 (LPT outlet temperature) was 21.3 °R above healthy`"""
+    def phrase(self, *features: str) -> str:
+        """`T50 (LPT outlet temperature) was 21.3 °R above healthy`, on average over the window."""
+        return self._page.language.join(map(self._phrase, features))
+
+    def _phrase(self, feature: str) -> str:
         _, names, found = self._page.language.gettext, self._page.names, self.deviations.get(feature)
         sensor = names.in_prose(feature)
         if found is None:
@@ -92,7 +120,8 @@ def cycle_span(page: Page, first: int, last: int) -> str:
     return _("cycles %(first)s–%(last)s", first=first, last=last)
 
 
-def finding_sentence(page: Page, finding: Finding) -> str:
+def finding_sentence(page: Page, finding: Finding, cycles: Ints) -> str:
+    """`cycles` are the whole history's."""
     _, names, feature = page.language.gettext, page.names, finding.feature
     span = cycle_span(page, finding.first_cycle, finding.last_cycle)
     if feature is None:
@@ -102,8 +131,10 @@ def finding_sentence(page: Page, finding: Finding) -> str:
     size = names.quantity(feature, amount)
     facts = {"sensor": names.in_prose(feature), "size": size, "span": span, "cycle": finding.first_cycle}
     match finding.kind:
-        case FindingKind.STEP:
+        case FindingKind.STEP if cycles[0] < finding.first_cycle and finding.last_cycle == cycles[-1]:
             return _("%(sensor)s stepped by %(size)s at cycle %(cycle)s.", **facts)
+        case FindingKind.STEP:  # it has ended, or was there from the start
+            return _("%(sensor)s was offset by %(size)s over %(span)s.", **facts)
         case FindingKind.SPIKE:
             return _("%(sensor)s spiked by %(size)s at %(span)s.", **facts)
         case FindingKind.DRIFT:
@@ -114,23 +145,43 @@ def finding_sentence(page: Page, finding: Finding) -> str:
             return _("%(sensor)s has readings missing at %(span)s.", **facts)
 
 
-def unscored_reason(page: Page, reason: Unscored, misfit: Misfit | None = None) -> str:
+def unscored_reason(page: Page, reason: Unscored) -> str:
     _ = page.language.gettext
     match reason:
         case Unscored.TOO_FEW_CYCLES:
             return _(
-                "A score needs %(window)s cycles in a row, and there are fewer since the history began or since the "
-                "last shop visit.",
+                "A score needs %(window)s cycles in a row, counted afresh after a shop visit; there are fewer so far.",
                 window=page.context.window,
             )
         case Unscored.OUTSIDE_DOMAIN:
             return _("The latest window holds a cycle flown at settings that the detector was not trained on.")
-        case Unscored.DOES_NOT_FIT if misfit:
-            return _misfit_cause(page, misfit)
         case Unscored.DOES_NOT_FIT:
-            return _("The readings do not fit the detector, as happens with other units or shifted columns.")
+            return _("Some readings do not fit the detector, as happens with other units, shifted columns or zeros.")
         case Unscored.MISSING_DATA | Unscored.SCORED:
             return _("Readings are missing from the latest window.")
+
+
+def outside_domain(page: Page, cycles: Ints, unscored: Ints) -> list[str]:
+    """A sentence, if any cycle was lost in this way."""
+    if not len(lost := cycles[unscored == Unscored.OUTSIDE_DOMAIN]):
+        return []
+    text = page.language.ngettext(
+        "Settings outside the operating domain left cycle %(cycle)s without a score.",
+        "Settings outside the operating domain left %(num)s cycles without a score, the last of them %(cycle)s.",
+        len(lost),
+        cycle=lost[-1],
+    )
+    return [text]
+
+
+def misfit_sentence(page: Page, scored: ScoredEngine, misfit: Misfit) -> str:
+    """Where the readings do not fit the detector, and why."""
+    blanked = scored.history.cycles[(scored.unscored == Unscored.DOES_NOT_FIT) & np.isnan(scored.readings).any(axis=1)]
+    return page.language.gettext(
+        "Readings at %(span)s do not fit the detector: %(cause)s.",
+        span=cycle_span(page, blanked[0], blanked[-1]),
+        cause=_misfit_cause(page, misfit),
+    )
 
 
 def _misfit_cause(page: Page, misfit: Misfit) -> str:
@@ -139,15 +190,13 @@ def _misfit_cause(page: Page, misfit: Misfit) -> str:
     match misfit.kind:
         case MisfitKind.OTHER_UNITS if misfit.unit:
             return _(
-                "Some readings seem to be in other units than the detector’s, the first in %(unit)s: %(sensors)s.",
-                unit=misfit.unit,
-                sensors=sensors,
+                "some seem to be in other units, the first in %(unit)s (%(sensors)s)", unit=misfit.unit, sensors=sensors
             )
         case MisfitKind.OTHER_UNITS:
-            return _("Some readings seem to be in other units than the detector’s: %(sensors)s.", sensors=sensors)
+            return _("some seem to be in other units (%(sensors)s)", sensors=sensors)
         case MisfitKind.MISPLACED_COLUMNS:
-            return _("Some columns seem to be swapped or shifted: %(sensors)s.", sensors=sensors)
+            return _("some columns seem to be swapped or shifted (%(sensors)s)", sensors=sensors)
         case MisfitKind.ALREADY_SCALED:
-            return _("The readings seem to be already scaled, not in physical units.")
+            return _("they seem to be already scaled, or filled with zeros")
         case MisfitKind.IMPLAUSIBLE:
-            return _("Some sensors read what no engine could: %(sensors)s.", sensors=sensors)
+            return _("some sensors read what no engine could (%(sensors)s)", sensors=sensors)
