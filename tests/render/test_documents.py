@@ -150,7 +150,7 @@ def test_any_window_and_catalogue_with_a_setting_in_the_lead(steps, count):
     case = replace(
         case,
         scored=replace(scored, features=names, window=steps, **arrays),
-        assessment=replace(case.assessment, deviations=(), flagged_deviations=()),  # as for settings
+        assessment=replace(case.assessment, deviations=(), flagged_deviations=(), pattern=None, pattern_features=()),
         explanations=(explanation,),
         healthy_ig=(3 * steps, resized(case.healthy_ig[1])),
     )
