@@ -2,7 +2,7 @@
 
 A sensor is either the window's or a reference's. As in lime's text explainer, every number of switched features is
 equally likely; the kernel is its tabular explainer's. It departs from both in that each sample comes with its
-rotations and its complement, which steadies the weights.
+rotations and its complement, which steadies the weights, and in how it settles a near tie for first place.
 """
 
 import math
@@ -29,12 +29,8 @@ CLEAR_LEAD = 2.5  # standard errors
 @dataclass(frozen=True, eq=False)
 class _Samples:
     present: Bools  # (n, varying sensors)
+    hands: Ints  # (n, k) the references that each label averages
     labels: Floats
-    evaluations: int
-
-    def __add__(self, other: "_Samples") -> "_Samples":
-        present, labels = np.vstack([self.present, other.present]), np.append(self.labels, other.labels)
-        return _Samples(present, labels, self.evaluations + other.evaluations)
 
     @property
     def distances(self) -> Floats:
@@ -43,33 +39,69 @@ class _Samples:
         return distances
 
 
+def _joined(*parts: _Samples) -> _Samples:
+    return _Samples(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+class _Labeller:
+    def __init__(self, game: Game, linearised: Floats) -> None:
+        by_reference = linearised.reshape(-1, *game.window.shape).sum(axis=1)
+        self._game, self._unusual = game, by_reference - by_reference.mean(axis=0)
+        self.evaluations = 0
+
+    def __call__(self, present: Bools, hands: Ints) -> _Samples:
+        absent = np.zeros((len(present), self._game.window.shape[1]), bool)
+        absent[:, self._game.varying_features] = ~present
+        # Correcting for how a hand's references differ from the rest leaves each label unbiased and far less noisy.
+        corrections = (self._unusual[hands].mean(axis=1) * absent).sum(axis=1)
+        self.evaluations += hands.size
+        return _Samples(present, hands, self._game.mean_scores(absent, hands) + corrections)
+
+
 def lime_weights(game: Game, linearised: Floats, rng: np.random.Generator) -> Attribution:
     """How much each sensor raises the score by being the window's rather than healthy."""
     sensors = len(game.varying_features)
     by_feature = np.zeros(len(game.problem.features))
     if not sensors:
         return Attribution(Method.LIME, by_feature, None, None, None, 0.0, 1 - LEAST_R_SQUARED, 0, game.score)
-    by_reference = linearised.reshape(-1, *game.window.shape).sum(axis=1)
-    unusual = by_reference - by_reference.mean(axis=0)
-    fitted = held_out = _Samples(np.empty((0, sensors), bool), np.empty(0), 0)
+    label = _Labeller(game, linearised)
+    fitted: list[_Samples] = []
+    held_out: list[_Samples] = []
     error, tolerance = math.inf, 0.0
     for growth in GROWTH:
         drawn = _balanced(growth * math.ceil(LEAST_PAIRS / sensors / (sensors + 1)), sensors, rng)
         hands = _deal(game, len(drawn) * sensors, 1, rng).reshape(len(drawn), sensors)
-        fitted += _label(
-            game, unusual, np.hstack([drawn, ~drawn]).reshape(-1, sensors), np.tile(hands, 2).reshape(-1, 1)
-        )
-        intercept, weights = _fit(fitted)
+        fitted.append(label(np.hstack([drawn, ~drawn]).reshape(-1, sensors), np.tile(hands, 2).reshape(-1, 1)))
+        intercept, weights, is_settled = _settle(_joined(*fitted), label, game.scale)
         if error > tolerance:  # more held-out samples only while the fit is in doubt
             hands = _deal(game, growth * HELD_OUT_SAMPLES, HELD_OUT_REFERENCES, rng)
-            held_out += _label(game, unusual, _draw(len(hands), sensors, rng), hands)
-        error, tolerance = _misfit(held_out, intercept, weights, game.scale)
-        if error <= tolerance and _is_settled(fitted, intercept, weights, game.scale):
+            held_out.append(label(_draw(len(hands), sensors, rng), hands))
+        error, tolerance = _misfit(_joined(*held_out), intercept, weights, game.scale)
+        if error <= tolerance and is_settled:
             break
-    evaluations = fitted.evaluations + held_out.evaluations
     by_feature[game.varying_features] = weights
     prediction = intercept + float(weights.sum())
-    return Attribution(Method.LIME, by_feature, None, None, None, error, tolerance, evaluations, prediction)
+    return Attribution(Method.LIME, by_feature, None, None, None, error, tolerance, label.evaluations, prediction)
+
+
+def _settle(samples: _Samples, label: _Labeller, scale: float) -> tuple[float, Floats, bool]:
+    """The intercept and weights, and whether another seed would give much the same weights and the same leader."""
+    intercept, weights = _fit(samples)
+    if len(weights) < 2:
+        return intercept, weights, True
+    influence = _influence(samples, intercept, weights)
+    if not _leads(weights, influence, scale):
+        # Each sample gets a twin with the two rivals exchanged, so that nothing but they themselves tells them apart.
+        first, second = descending(weights)[:2]
+        present, labels = samples.present.copy(), samples.labels.copy()
+        present[:, [first, second]] = present[:, [second, first]]
+        changed = present[:, first] != present[:, second]
+        labels[changed] = label(present[changed], samples.hands[changed]).labels
+        samples = _joined(samples, _Samples(present, samples.hands, labels))
+        intercept, weights = _fit(samples)
+        influence = _influence(samples, intercept, weights).reshape(2, -1, len(weights)).sum(axis=0)
+    is_precise = bool(np.linalg.norm(influence) <= PRECISION * size_of(weights, scale))
+    return intercept, weights, is_precise and _leads(weights, influence, scale)
 
 
 def _kernel(distances: Floats) -> Floats:
@@ -100,14 +132,6 @@ def _deal(game: Game, hands: int, size: int, rng: np.random.Generator) -> Ints:
     return rng.permuted(decks, axis=1).ravel()[: hands * size].reshape(hands, size)
 
 
-def _label(game: Game, unusual: Floats, present: Bools, hands: Ints) -> _Samples:
-    absent = np.zeros((len(present), game.window.shape[1]), bool)
-    absent[:, game.varying_features] = ~present
-    # Correcting for how a hand's references differ from the rest leaves each label unbiased and far less noisy.
-    corrections = (unusual[hands].mean(axis=1) * absent).sum(axis=1)
-    return _Samples(present, game.mean_scores(absent, hands) + corrections, hands.size)
-
-
 def _fit(samples: _Samples) -> tuple[float, Floats]:
     from lime.lime_base import LimeBase
     from sklearn import config_context
@@ -135,18 +159,20 @@ def _misfit(samples: _Samples, intercept: float, weights: Floats, scale: float) 
     return unexplained / variance, max(1 - LEAST_R_SQUARED, (NEGLIGIBLE_MISFIT * scale) ** 2 / variance)
 
 
-def _is_settled(samples: _Samples, intercept: float, weights: Floats, scale: float) -> bool:
-    """Whether another seed would give much the same weights and leader, by the sandwich estimate of the error."""
+def _influence(samples: _Samples, intercept: float, weights: Floats) -> Floats:
+    """(draws, sensors) how far each draw pulls each weight. Their norm is the sandwich estimate of the error."""
     sensors = len(weights)
-    if sensors < 2:
-        return True
     design = np.column_stack([samples.present, np.ones(len(samples.labels))])
     weighted = design * _kernel(samples.distances)[:, None]
     rotations = (samples.labels - design @ np.append(weights, intercept)).reshape(-1, sensors)
     residuals = (rotations - rotations.mean(axis=1, keepdims=True)).reshape(-1, 1)  # what rotations share cancels
     pulls = (weighted * residuals).reshape(-1, 2, sensors, sensors + 1).sum(axis=1)  # a pair is one draw
-    influence = pulls.reshape(-1, sensors + 1) @ np.linalg.inv(weighted.T @ design)[:, :sensors]
-    first, second = descending(weights)[:2]
-    stderr_of_lead = np.linalg.norm(influence[:, first] - influence[:, second])
-    leads = weights[first] - weights[second] >= CLEAR_LEAD * stderr_of_lead or stderr_of_lead < 1e-4 * scale
-    return bool(leads and np.linalg.norm(influence) <= PRECISION * size_of(weights, scale))
+    influence: Floats = pulls.reshape(-1, sensors + 1) @ np.linalg.inv(weighted.T @ design)[:, :sensors]
+    return influence
+
+
+def _leads(weights: Floats, influence: Floats, scale: float) -> bool:
+    """Whether the first sensor is clearly ahead of every other, or as good as equal to it."""
+    first = weights.argmax()
+    stderr = np.linalg.norm(influence - influence[:, [first]], axis=0)
+    return bool(((weights[first] - weights >= CLEAR_LEAD * stderr) | (stderr < 1e-4 * scale)).all())

@@ -95,3 +95,12 @@ def test_integrated_gradients_fails_its_check_when_wrong_paths_cancel():
 
 def test_seeds_are_the_same_in_every_process():
     assert rng_for("N512UA", 203, "shap").integers(10**6) == 471292
+
+
+def test_lime_settles_a_near_tie_for_first_place_the_same_way_under_every_seed():
+    sizes = np.array([1.0, 1.0003, 0.7, 0.5, 0.5, 0.4, 0.3, 0.3])
+    curved = Rule(lambda windows: (windows[:, 0] @ sizes) ** 2)
+    references = 0.1 * np.random.default_rng(0).normal(size=(50, 1, 1)).repeat(8, axis=2)
+    played = game.Game(problem_for(curved, references, 1.0), np.ones((1, 8), np.float32))
+    fits = [lime_weights(played, linearised_values(played), np.random.default_rng(seed)) for seed in range(20)]
+    assert sum(fit.by_feature.argmax() == 1 for fit in fits) >= 19
