@@ -132,21 +132,35 @@ def _deal(game: Game, hands: int, size: int, rng: np.random.Generator) -> Ints:
     return rng.permuted(decks, axis=1).ravel()[: hands * size].reshape(hands, size)
 
 
+class _LeastSquares:
+    """lime's default, Ridge, would shrink the weights out of score units, and spends most of its time on validation."""
+
+    def fit(self, present: Floats, labels: Floats, sample_weight: Floats) -> None:
+        design = np.column_stack([present, np.ones(len(labels))])
+        weighted = design.T * sample_weight
+        solution = np.linalg.solve(weighted @ design, weighted @ labels)
+        self.coef_, self.intercept_ = solution[:-1], solution[-1]
+
+    def predict(self, present: Floats) -> Floats:
+        predictions: Floats = present @ self.coef_ + self.intercept_
+        return predictions
+
+    def score(self, *_: Floats, sample_weight: Floats) -> None:
+        """lime asks for R² on the fitted samples; only the held-out figure is reported."""
+
+
 def _fit(samples: _Samples) -> tuple[float, Floats]:
     from lime.lime_base import LimeBase
-    from sklearn import config_context
-    from sklearn.linear_model import Ridge
 
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        intercept, terms, _, _ = LimeBase(_kernel).explain_instance_with_data(
-            samples.present.astype(np.float64),
-            samples.labels[:, None],
-            samples.distances,
-            label=0,
-            num_features=samples.present.shape[1],
-            feature_selection="none",
-            model_regressor=Ridge(alpha=1e-9),  # lime's default penalty would shrink the weights out of score units
-        )
+    intercept, terms, _, _ = LimeBase(_kernel).explain_instance_with_data(
+        samples.present.astype(np.float64),
+        samples.labels[:, None],
+        samples.distances,
+        label=0,
+        num_features=samples.present.shape[1],
+        feature_selection="none",
+        model_regressor=_LeastSquares(),
+    )
     return float(intercept), np.array([weight for _, weight in sorted(terms)])
 
 

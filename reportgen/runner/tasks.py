@@ -6,9 +6,10 @@ Imports wait until a task runs, so that a worker loads TensorFlow or the renderi
 import importlib
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Self
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from reportgen.arrays import Floats, Singles
 from reportgen.detector.bundle import Detector
@@ -35,6 +36,12 @@ class Window:
     values: Singles
 
 
+@cache
+def _thread_pools() -> Any:
+    """Finding them takes as long as explaining a cycle. Only NumPy's matters, and it is loaded by now."""
+    return ThreadpoolController()
+
+
 def problem_of(detector: Detector) -> Problem:
     return Problem(detector.scorer, detector.reference, detector.threshold, detector.features)
 
@@ -49,7 +56,7 @@ class WindowTask(Task):
     def explain(self, detector: Detector) -> list[Any]:
         problem = problem_of(detector)
         # A matrix product's last bit depends on the number of threads, which must change no number.
-        with threadpool_limits(1):
+        with _thread_pools().limit(limits=1):
             return [self._one(problem, detector, window) for window in self.windows]
 
     @abstractmethod
