@@ -49,7 +49,8 @@ def evaluate_detection(scored: Sequence[ScoredEngine]) -> Detection | None:
     whole[-1] = exact_precision
 
     true_normal, false_alarms, missed, true_alarms = (int(total) for total in counts.sum(axis=0))
-    estimates = [_estimate(value, draws, len(known)) for value, draws in zip(whole, resampled, strict=True)]
+    bearing = np.isfinite(_figures(table)).sum(axis=1)  # the engines for which each figure is defined
+    estimates = [_estimate(*figure) for figure in zip(whole, resampled, bearing, strict=True)]
     return Detection(len(known), true_alarms, false_alarms, missed, true_normal, *estimates)
 
 

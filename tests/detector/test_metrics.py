@@ -91,3 +91,9 @@ def test_engines_without_truth_or_scores_are_left_out():
 def test_one_engine_gives_no_false_certainty():
     recall = evaluate_detection(random_fleet(0, 1)).recall
     assert (recall.low, recall.high) == (0, 1)
+
+
+def test_engines_without_a_fault_add_no_certainty_to_the_recall():
+    found = evaluate_detection([*random_fleet(0, 1), *(engine(np.zeros(50), 200) for _ in range(5))])
+    assert (found.recall.low, found.recall.high) == (0, 1)
+    assert found.false_alarm_rate.high < 1
