@@ -20,6 +20,7 @@ from reportgen.fleet.tables.cells import listed, loose_id, shown
 
 _MOST_CONFLICTS = 0.3  # of all cycles; more means that different engines share an id
 _FEW_CONFLICTS = 20
+_START = 5  # cycles that show how a history begins or ends
 
 
 def assemble(rows: Rows, layout: Layout, notes: list[str]) -> tuple[tuple[str, ...], tuple[History, ...]]:
@@ -43,6 +44,8 @@ def assemble(rows: Rows, layout: Layout, notes: list[str]) -> tuple[tuple[str, .
         )
         for own in spans
     ]
+    for history, own in zip(histories, spans, strict=True):
+        _require_one_count(history, conflicting[own], layout)
     if rows.remaining_life is not None:
         lives = lives_from_column(histories, [rows.remaining_life[own] for own in spans], layout.label(RUL), notes)
         histories = [replace(history, remaining_life=life) for history, life in zip(histories, lives, strict=True)]
@@ -113,14 +116,30 @@ def _without_duplicates(rows: Rows, layout: Layout, notes: list[str]) -> tuple[R
         first = conflicting.argmax()
         raise InputError(
             f"In {layout.outline.table.name}, {count:,} of {len(conflicting):,} cycles have rows that disagree, from "
-            f"cycle {merged.cycles[first]} of engine {shown(rows.ids[merged.engines[first]])} on. Do different engines "
-            f"share an id in column {shown(layout.label(ENGINE))}, or does {shown(layout.label(CYCLE))} start again?"
+            f"cycle {merged.cycles[first]} of engine {shown(rows.ids[merged.engines[first]])} on. {_two_lives(layout)}"
         )
     if count:
         notes.append(f"Cycles with rows that disagree, whose disputed readings count as empty: {count:,}.")
     if len(places) > count:
         notes.append(f"Cycles with repeated rows that agree, read once: {len(places) - count:,}.")
     return merged, conflicting
+
+
+def _require_one_count(history: History, conflicting: Bools, layout: Layout) -> None:
+    """Where the count starts again, as after an overhaul, the last cycle is not the latest flight."""
+    days = np.empty(0, np.int64) if history.dates is None else history.dates[~np.isnat(history.dates)].view(np.int64)
+    if conflicting[:_START].sum() == _START and np.isnan(history.values[:_START]).mean() > 1 / 3:
+        sign = f"has two different sets of rows from cycle {history.cycles[0]} on"
+    elif len(days) >= 2 * _START and np.max(days[-_START:]) < np.min(days[:_START]):
+        sign = "flew its last cycles before its first, by their dates"
+    else:
+        return
+    raise InputError(f"In {layout.outline.table.name}, engine {shown(history.engine)} {sign}. {_two_lives(layout)}")
+
+
+def _two_lives(layout: Layout) -> str:
+    engine, cycle = shown(layout.label(ENGINE)), shown(layout.label(CYCLE))
+    return f"Do different engines share an id in column {engine}, or does {cycle} start again?"
 
 
 def _require_histories(rows: Rows, layout: Layout, features: tuple[str, ...]) -> None:

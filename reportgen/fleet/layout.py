@@ -202,7 +202,8 @@ def _require_essentials(outline: Outline, columns: Mapping[str, int], has_sensor
     for role in (ENGINE, CYCLE):
         if role not in columns:
             raise InputError(
-                f'{outline.table.name} has no {role} column{listed}. Name it with --columns "HEADER={role}".'
+                f"{outline.table.name} has no {role} column{listed}. "
+                f'Add one, or name it with --columns "HEADER={role}".'
             )
     if not has_sensor:
         raise InputError(

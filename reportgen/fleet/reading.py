@@ -50,14 +50,22 @@ def read_fleet(
         return find_layout(table, known or cmapss_catalogue(), columns or {})
 
     lives = None if rul is None else read_lives(rul)
+
+    def read_alone(file: InputFile | None, layout: Layout) -> Fleet:
+        if subset is not None:
+            raise InputError(
+                f"--subset chooses from NASA's folder or zip, and {layout.outline.table.name} is a single table. "
+                "Name the folder, or leave --subset out."
+            )
+        return _read(layout, file, lives)
+
     if not isinstance(data, str | os.PathLike):
-        return _read(understand(_frame_table(data)), None, lives)
+        return read_alone(None, understand(_frame_table(data)))
     path = Path(data)
     if not (files := nasa_files(path)):
         if path.is_dir():
             raise InputError(f"{path} is a folder without NASA's files, such as test_FD001.txt. Name a file in it.")
-        file, layout = open_table(path, understand)
-        return _read(layout, file, lives)
+        return read_alone(*open_table(path, understand))
 
     subset = choose_subset(path, files, subset)
     if (part, subset) not in files:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +15,22 @@ from reportgen.errors import InputError
 from reportgen.fleet import limits, names
 from reportgen.fleet.history import History, Source
 from reportgen.fleet.names import CYCLE, ENGINE, RUL
-from reportgen.fleet.tables.cells import Cell, engine_id, is_number, listed, loose_id, number_of, shown, text_of
+from reportgen.fleet.tables.cells import (
+    Cell,
+    engine_id,
+    is_number,
+    listed,
+    loose_id,
+    number_of,
+    shown,
+    text_of,
+    why_no_number,
+)
 from reportgen.fleet.tables.header import Outline, outline_of
 from reportgen.fleet.tables.opening import open_table
 from reportgen.fleet.tables.table import Table
 
+_OTHER_UNIT = re.compile(r"(?<![a-z])(hours|hrs|h|days|weeks|months|years|%)(?![a-z])", re.IGNORECASE)
 _EXPECTED = f"is not a remaining life, which is a whole number of cycles from 0 to {limits.CYCLE:,}."
 
 
@@ -147,6 +159,8 @@ def _life(cell: Cell, decimal_mark: str | None) -> int | None:
     number = number_of(cell, decimal_mark)
     if math.isnan(number):
         return None
+    if math.isinf(number) and is_number(cell):
+        raise ValueError(why_no_number(cell))
     if not _is_life(number):
         raise ValueError(f"{shown(cell)} {_EXPECTED}")
     return int(number)
@@ -174,9 +188,18 @@ def _columns(outline: Outline) -> tuple[int | None, int]:
                 'or columns called "engine" and "RUL".'
             )
         column = others.pop()
-    if id_column is None and len(others) == 1 and others[0] < column:
-        cells = outline.cells(others[0])
-        id_column = others[0] if len(set(cells)) == len(cells) else None
+    if unit := _OTHER_UNIT.search(outline.headers[column] + " " + outline.units[column]):
+        raise InputError(f"{outline.table.name} gives remaining life in {unit[1]}; it is needed in cycles.")
+    # Any column whose cells all differ may hold the ids, and the rows may then be in any order.
+    distinct = [c for c in others if len(set(outline.cells(c))) == len(outline.sample)]
+    if id_column is None and distinct:
+        if len(others) == 1 and others[0] < column:
+            return others[0], column
+        if unclear := [c for c in distinct if outline.headers[c] and len(outline.sample) > 1]:
+            raise InputError(
+                f"{outline.table.name} has no engine column. If {shown(outline.label(unclear[0]))} holds the ids, "
+                'call it "engine"; otherwise keep only the remaining lives, in order of engine.'
+            )
     return id_column, column
 
 

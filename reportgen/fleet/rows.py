@@ -9,15 +9,15 @@ import numpy as np
 from reportgen.arrays import Bools, Dates, Floats, Ints
 from reportgen.errors import InputError
 from reportgen.fleet import limits
+from reportgen.fleet.asides import Asides
 from reportgen.fleet.dates import day_text, read_dates
 from reportgen.fleet.layout import Layout
-from reportgen.fleet.names import CYCLE, DATE, ENGINE, RUL, SHOP_VISIT, key
+from reportgen.fleet.names import CYCLE, DATE, ENGINE, RUL, SHOP_VISIT
 from reportgen.fleet.shop_visits import visit_text
 from reportgen.fleet.tables.cells import Cell, Labels, Numbers, engine_id, listed, shown, text_of, why_no_number
 from reportgen.fleet.tables.table import Block
 
 _CHEAP_READINGS = 25_000_000  # beyond this many, engines are counted before any reading is kept
-_SUMMARY = {"total", "totals", "grandtotal", "sum", "average", "mean"}
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ def read_rows(layout: Layout, notes: list[str]) -> Rows:
 
     values = np.empty((table.most_rows, len(layout.features)))  # the pages of rows never filled cost nothing
     count = 0
+    asides = Asides(layout, labels[ENGINE].codes)
     kept: dict[str, list[Ints]] = {meaning: [] for meaning in labels}
     row_numbers, cycles, lives, skipped, short = [], [], [], [], []
     for block in table.blocks(
@@ -55,7 +56,7 @@ def read_rows(layout: Layout, notes: list[str]) -> Rows:
     ):
         columns = {meaning: convert(block.columns[layout.columns[meaning]]) for meaning, convert in numbers.items()}
         readings_here = np.array([columns[name] for name in layout.features]).T
-        is_data = _is_data(layout, block, columns[CYCLE], readings_here)
+        is_data = asides.is_data(block, columns[CYCLE], readings_here)
         skipped += [int(block.rows[i]) for i in np.flatnonzero(~is_data) if _has_text(block, int(i))][:1000]
         if block.short is not None and (cut := block.short & is_data).any():
             _require_placeable(layout, block, cut)
@@ -87,13 +88,14 @@ def read_rows(layout: Layout, notes: list[str]) -> Rows:
 
     rows, all_cycles = np.concatenate(row_numbers), np.concatenate(cycles)
     coded = {meaning: np.concatenate(parts) for meaning, parts in kept.items()}
+    engines = _filled_down(layout, coded[ENGINE], all_cycles, rows)
     return Rows(
         list(labels[ENGINE].codes),
-        _filled_down(layout, coded[ENGINE], all_cycles, rows),
+        engines,
         all_cycles,
         values[:count],
         np.concatenate(lives) if lives else None,
-        _dates(layout, list(labels[DATE].codes), coded[DATE], rows) if DATE in coded else None,
+        _dates(layout, list(labels[DATE].codes), coded[DATE], rows, engines, all_cycles) if DATE in coded else None,
         coded.get(SHOP_VISIT),
     )
 
@@ -103,20 +105,6 @@ def _count_engines(layout: Layout, ids: Callable[[Cell], str]) -> None:
     for block in layout.outline.table.blocks(layout.outline.request([], [column])):
         labels(block.columns[column])
         limits.require_within(len(labels.codes) - 1, limits.ENGINES, "engines", layout.outline.table.name)
-
-
-def _is_data(layout: Layout, block: Block, cycles: Floats, readings: Floats) -> Bools:
-    """False for empty rows, repeated headers, comments and a last row of totals."""
-    is_data: Bools = np.isfinite(cycles)
-    if not is_data.all():
-        numbers, texts = np.isfinite(readings).sum(axis=1), np.isinf(readings).sum(axis=1)
-        is_data |= numbers > texts
-    engines = block.columns[layout.columns[ENGINE]]
-    for i in range(max(len(engines) - 4, 0), len(engines)):
-        label = engines[i]
-        if key(text_of(label)) in _SUMMARY and list(engines[-8:]).count(label) == 1:
-            is_data[i] = False
-    return is_data
 
 
 def _has_text(block: Block, index: int) -> bool:
@@ -165,12 +153,16 @@ def _filled_down(layout: Layout, engines: Ints, cycles: Ints, rows: Ints) -> Int
     return filled
 
 
-def _dates(layout: Layout, texts: list[str], codes: Ints, rows: Ints) -> Dates:
+def _dates(layout: Layout, texts: list[str], codes: Ints, rows: Ints, engines: Ints, cycles: Ints) -> Dates:
     def error(code: int, problem: str) -> InputError:
         label = layout.label(DATE)
         return layout.outline.table.error(int(rows[(codes == code).argmax()]), label, problem.replace("HEADER", label))
 
+    def travel(days: Dates) -> int:
+        flown = np.lexsort((cycles, engines))
+        steps = np.diff(days[codes[flown]])[np.diff(engines[flown]) == 0]
+        return int(np.abs(steps[~np.isnat(steps)].astype(np.int64)).sum())
+
     used = np.bincount(codes, minlength=len(texts)) > 0
-    return read_dates(
-        [text * bool(is_used) for text, is_used in zip(texts, used, strict=True)], layout.date_order, error
-    )[codes]
+    texts = [text * bool(is_used) for text, is_used in zip(texts, used, strict=True)]
+    return read_dates(texts, layout.date_order, error, travel)[codes]

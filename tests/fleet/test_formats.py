@@ -5,6 +5,8 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -133,6 +135,17 @@ TEXTS = {
     "a repeated header": lambda: with_line(plain(), 31, plain().splitlines()[0]),
     "a comment": lambda: with_line(plain(), 20, "# checked by the night shift"),
     "a row of totals": lambda: plain() + "Total" + ",12" * 25,
+    "a row of totals named in the cycle's column": lambda: plain() + ",Total" + ",12" * 24,
+    "Excel's subtotals": lambda: with_line(plain(), 31, "1 Ergebnis" + ",465" * 25) + "\n10 Total" + ",12" * 25,
+    "a total under each engine": lambda: with_line(plain(), 31, "Total" + ",465" * 25) + "\nTotal" + ",12" * 25,
+    "statistics": lambda: (
+        plain() + "".join(name + ",12.5" * 25 + "\n" for name in ("mean", "min", "max", "std", "count"))
+    ),
+    "a row commented out": lambda: with_line(plain(), 5, "#1,4" + ",0" * 24),
+    "NASA's with a row commented out": lambda: with_line(plain(sep=" ", header=False), 5, "# 1 4" + " 0" * 24),
+    "a comment with numbers": lambda: with_line(plain(), 20, "# washed engines 1,2,10"),
+    "a title over an engine": lambda: with_line(plain(sep=" ", header=False), 30, "Engine 2"),
+    "a repeated header of numbers": lambda: with_line(plain(header=list(range(26))), 31, ",".join(map(str, range(26)))),
     "repeated rows": lambda: plain() + plain(header=False),
     "ids given once": lambda: frame_of().assign(engine=lambda f: f.engine.mask(f.engine.duplicated())).to_csv(),
     "line breaks in cells": lambda: frame_of().assign(note="one\ntwo\n").to_csv(index=False),
@@ -164,6 +177,12 @@ def test_data_frames_and_parquet_of_any_type(saved, change):
     assert_same(read_fleet(frame))
     assert_same(read_fleet(saved(frame, "fleet.parquet", index=None)))
     pd.testing.assert_frame_equal(frame, before)
+
+
+def test_parquet_is_read_without_the_notes_that_pandas_leaves_in_it(tmp_path):
+    table = pa.Table.from_pandas(frame_of()).replace_schema_metadata({"pandas": "{damaged"})
+    pq.write_table(table, tmp_path / "fleet.parquet")
+    assert_same(read_fleet(tmp_path / "fleet.parquet"))
 
 
 def test_merged_cells_of_ids(saved):

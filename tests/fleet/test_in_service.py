@@ -21,7 +21,8 @@ def dates_of(fleet):
     "spelling",
     [
         *("%Y-%m-%d", "%Y-%m-%dT%H:%M:%S-05:00", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%y %I:%M %p", "%d.%m.%Y"),
-        *("%d-%b-%y", "%B %d, %Y", "%a, %d %b %Y"),
+        *("%d-%b-%y", "%B %d, %Y", "%a, %d %b %Y", "%d/%m/%y", "%d-%m-%y"),
+        *("%d-%b-%y %I.%M.%S.000 %p", "%d%b%Y:%H:%M:%S", "%Y%m%dT%H%M%S"),
     ],
 )
 def test_dates_in_any_one_spelling(saved, spelling):
@@ -36,6 +37,8 @@ def test_dates_of_spreadsheets_and_data_frames(saved):
         saved(frame_of().assign(time=DAYS.dt.tz_localize("America/Lima")), "fleet.parquet"),
         frame_of().assign(flight_date=DAYS.dt.date),
         frame_of().assign(date=serials),
+        frame_of().assign(date=serials + 693_960),  # MATLAB's
+        frame_of().assign(date=DAYS.dt.strftime("%d. %b %Y").str.replace("Mar", "Mär").str.replace("Feb", "févr.")),
     ):
         assert dates_of(read_fleet(data)) == DAYS.dt.date.tolist()
 
@@ -49,13 +52,22 @@ def test_ambiguous_dates_are_refused_until_their_order_is_given(saved):
 
 
 @pytest.mark.parametrize(
-    ("cell", "cause"), [("soon", "not a date"), ("30/02/2024", "not a date"), ("01/31/2024", "order")]
+    ("cell", "cause"),
+    [("soon", "not a date"), ("19725", "not a date"), ("30/02/2024", "not a date"), ("01/31/2024", "order")],
 )
 def test_a_wrong_date_is_named(saved, cell, cause):
     frame = frame_of().assign(date=DAYS.dt.strftime("%d/%m/%Y"))
     frame.loc[50, "date"] = cell
     with pytest.raises(InputError, match=f"row 52, column 'date': .*{cause}"):
         read_fleet(saved(frame))
+
+
+@pytest.mark.parametrize("spelling", ["%y/%m/%d", "%y.%m.%d", "%y-%b-%d"])
+def test_a_short_year_in_front_is_never_taken_for_the_day(spelling):
+    frame = frame_of().assign(date=DAYS.dt.strftime(spelling))
+    with pytest.raises(InputError, match="date_ymd"):
+        read_fleet(frame)
+    assert dates_of(read_fleet(frame, columns={"date": "date_ymd"})) == DAYS.dt.date.tolist()
 
 
 def test_an_empty_date_costs_no_reading(saved):

@@ -21,7 +21,9 @@ def with_cell(row, column, value):
 
 
 @pytest.mark.parametrize("name", ["fleet.csv", "fleet.xlsx"])
-@pytest.mark.parametrize("cell", [None, " ", "NA", "n/a", "NaN", "-", "#DIV/0!", "inf", "-Infinity", 9.9e37])
+@pytest.mark.parametrize(
+    "cell", [None, " ", "NA", "n/a", "NaN", "(null)", "k.A.", "-", "#DIV/0!", "inf", "-Infinity", 9.9e37]
+)
 @pytest.mark.parametrize("row", [0, 7])
 def test_an_empty_cell_costs_only_itself(saved, name, cell, row):
     history = read_fleet(saved(with_cell(row, "sensor4", cell), name)).histories[0]
@@ -112,6 +114,17 @@ REFUSED = {
     "row 12: it has 27 cells": lambda f: with_cell(10, "sensor2", "642_5").to_csv(index=False).replace("_", ","),
     "row 12: a quotation mark": lambda f: with_cell(10, "sensor21", "_1").to_csv(index=False).replace("_", '"'),
     "'1,589' could have a decimal mark": lambda f: "engine;cycle;T30\n1;1;1,589\n1;2;1,590\n",
+    "row 72, column 'sensor8': another header has 'NRf'": lambda f: (
+        f.to_csv(index=False) + f.rename(columns={"sensor8": "NRf", "sensor13": "Nf"}).to_csv(index=False)
+    ),
+    "row 5.*'23,419' could have": lambda f: "engine;cycle;W32\n1;1;23.41\n1;2;23.42\n1;3;23,4\n1;4;23,419\n",
+    "row 5.*another decimal mark": lambda f: "engine;cycle;W32\n1;1;23.41\n1;2;23.42\n1;3;23,419\n1;4;23,4\n",
+    "engine '1' has two different sets of rows.*start again": lambda f: pd.concat([f, f[30:36].assign(engine="1")]),
+    "engine '10' flew its last cycles before its first": lambda f: pd.concat(
+        [f.assign(date="2024-01-31"), f[30:36].assign(engine="10", date="2024-06-30")]
+    ),
+    "is JSON": lambda f: f.to_json(orient="records"),
+    "a MATLAB file": lambda f: b"MATLAB 5.0 MAT-file\0\xa0",
     "a pickle": lambda f: b"\x80\x04\x95abc",
     r"an \.xls workbook": lambda f: b"\xd0\xcf\x11\xe0abc",
 }
@@ -176,6 +189,26 @@ def test_ids_that_look_alike_stay_apart_and_are_pointed_out(saved):
     fleet = read_fleet(saved(frame.assign(engine=frame.engine.map({"1": "007", "2": "7", "10": "7.5"}))))
     assert_same(fleet, ids=["007", "7", "7.5"])
     assert "'007' and '7' were read as different engines" in describe_reading(fleet)
+
+
+@pytest.mark.parametrize("ids", [["737 MAX", "All", "Max"], ["#1", "#2", "#10"]])
+def test_engines_may_be_called_like_totals_and_comments(saved, ids):
+    frame = frame_of().replace({"engine": dict(zip(["1", "2", "10"], ids, strict=True))})
+    assert_same(read_fleet(saved(frame.sample(frac=1, random_state=0))), ids=ids)
+
+
+@pytest.mark.parametrize("first", [20, 300])
+@pytest.mark.parametrize("other", [{"sep": "\t"}, {"sep": " ", "header": False}, {"sep": ";", "decimal": ","}])
+def test_rows_added_with_another_separator_are_never_dropped(saved, first, other):
+    frame = pd.concat([frame_of().assign(engine=lambda f, copy=copy: f.engine + copy) for copy in "12345"])
+    with pytest.raises(InputError, match=r"row \d+: its cells are separated"):
+        read_fleet(saved(frame[:first].to_csv(index=False) + frame[first:].to_csv(index=False, **other)))
+
+
+def test_a_subset_is_refused_for_a_single_table(saved):
+    for data in (saved(frame_of()), frame_of()):
+        with pytest.raises(InputError, match=r"--subset .* is a single table"):
+            read_fleet(data, subset="FD001")
 
 
 def test_a_column_without_readings_is_left_out(saved):

@@ -59,6 +59,8 @@ def test_unknown_lives_are_left_empty(saved):
         ("engine,rul\n1,170\n2,156\n", "lacks 1 of the data's 3 engines: '10'"),
         ("engine,rul\n1,170\n2,156\n10,5\n11,9\n", "does not have: '11'"),
         ("engine,rul\n1,170\n1,169\n2,156\n10,5\n", "engine '1' more than one"),
+        ("RUL,Triebwerk\n5,10\n156,2\n170,1\n", "If 'Triebwerk' holds the ids"),
+        ("engine,RUL (hours)\n1,340\n2,312\n10,10\n", "in hours"),
         ("1 1 5.5\n1 2 5.5\n1 3 5.5\n", "not a list of remaining lives"),
     ],
 )

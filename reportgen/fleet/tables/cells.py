@@ -18,8 +18,8 @@ Cell = str | int | float | bool | date | time | timedelta
 NOT_A_NUMBER = math.inf  # free for this use, because an infinite reading counts as an empty cell
 
 _NO_VALUE = re.compile(
-    r"|[-–—.?*]+|n[./]?[ad]\.?|-?nan|nat|null|nil|none|missing|no data|unknown|\\n|<na>|#.*"
-    r"|[-+]?(inf|infinity|∞)|-?1\.#.*",
+    r"|[-–—.?*]+|(n[./]?[adv]|k\.? ?a|s/d)\.?|-?nan|nat|no data|unknown|\\n|#.*|[-+]?(inf|infinity|∞)|-?1\.#.*"
+    r"|[<(\[]?(na|null|nil|none|missing|blank|empty|undefined)[>)\]]?",
     re.IGNORECASE,
 )
 _LARGEST = 1e30  # instruments write 9.9e37 for "out of range", and the networks work in single precision
@@ -84,6 +84,8 @@ def number_of(cell: Cell, decimal_mark: str | None) -> float:
 
 
 def why_no_number(cell: Cell) -> str:
+    if isinstance(cell, str) and len(_readings(cell)) == 1:
+        return f"{shown(cell)} has another decimal mark than the rows above. Save all the rows in one way."
     if is_number(cell):
         return f"{shown(cell)} could have a decimal mark or a thousands separator. Save the file without separators."
     return f"{shown(cell)} is not a number."
@@ -145,7 +147,19 @@ class Converter(dict[Cell, Any]):
 
 class Numbers(Converter):
     def __init__(self, decimal_mark: str | None) -> None:
-        super().__init__(lambda cell: number_of(cell, decimal_mark), np.float64)
+        super().__init__(self._number, np.float64)
+        self._mark = decimal_mark
+        self._uses: set[str] = set()  # of the other mark
+
+    def _number(self, cell: Cell) -> float:
+        """Where "23,42" stands among decimal points, "23,419" cannot be taken for thousands."""
+        if self._mark and isinstance(cell, str) and ("," if self._mark == "." else ".") in cell:
+            readings = _readings(cell)
+            if use := "thousands" if len(readings) == 2 else "decimal" if readings.keys() - {self._mark} else None:
+                self._uses.add(use)
+                if len(self._uses) == 2:
+                    return NOT_A_NUMBER
+        return number_of(cell, self._mark)
 
     def __call__(self, cells: Floats | Sequence[Cell]) -> Floats:
         if isinstance(cells, np.ndarray):

@@ -58,7 +58,7 @@ class ParquetTable(Table):
         self._repeating = self._names
         with self._open() as parquet:
             first = next(parquet.iter_batches(HEAD_ROWS, columns=self._names, use_threads=False), None)
-            self.head = [] if first is None else _head(first.to_pandas(ignore_metadata=True, use_threads=False))
+            self.head = [] if first is None else _head(first.replace_schema_metadata().to_pandas(use_threads=False))
 
     def blocks(self, request: Request) -> Iterator[Block]:
         wanted = {i: self._names[i] for i in (*request.numbers, *request.texts)}

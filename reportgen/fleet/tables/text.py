@@ -18,6 +18,7 @@ from reportgen.fleet.tables.files import InputFile
 from reportgen.fleet.tables.table import HEAD_ROWS, Block, Request, Row, Table, filled_width
 
 _SPACES = " "  # any run of spaces and tabs
+_SEPARATORS = (";", "\t", "|", ",", _SPACES)
 _BLOCK_CHARACTERS = 1_000_000
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-", "?")  # the commonest that `is_empty` knows
@@ -39,6 +40,9 @@ class TextTable(Table):
             self.head = list(islice((row for row in rows if filled_width(row.cells)), HEAD_ROWS))
 
     def blocks(self, request: Request) -> Iterator[Block]:
+        for row in self.head:
+            if row.number < request.first_row:
+                self._with_own_separator(row, request)
         with self._text() as text:
             for _ in range(request.first_row - 1):
                 text.readline()
@@ -52,11 +56,28 @@ class TextTable(Table):
                 # A quoted cell may run on past the piece's last line.
                 rows, end = [], number + count
                 for row in self._rows(chain(io.StringIO(piece), text), number, strict=True):
-                    rows.append(row)
+                    is_comment = "".join(map(str, row.cells[:1])).partition(" ")[0] == "#"
+                    rows.append(Row(row.number, ["#"]) if is_comment else self._with_own_separator(row, request))
                     number = row.number + 1 + "".join(map(str, row.cells)).count("\n")
                     if number >= end:
                         break
                 yield self.block_of(rows, request)
+
+    def _with_own_separator(self, row: Row, request: Request) -> Row:
+        """Rows added from a file with another separator would pass for lines of text."""
+        if (
+            row.cells
+            and not str(row.cells[0]).startswith("#")
+            and (len(row.cells) < request.least_width or ";" in str(row.cells[0]))
+        ):
+            line = self._separator.join(map(str, row.cells))
+            for other in {*_SEPARATORS} - ({self._separator} if len(row.cells) > 1 else set()):
+                cells = line.split(None if other == _SPACES else other)
+                is_as_wide = request.least_width <= filled_width(cells) <= request.width + 1
+                if is_as_wide and sum(map(is_number, cells)) > max(2, len(cells) / 2):
+                    problem = "its cells are separated or quoted unlike other rows'. Save all the rows in one way."
+                    raise self.error(row.number, None, problem)
+        return row
 
     @contextmanager
     def _text(self) -> Iterator[io.TextIOWrapper]:
@@ -103,7 +124,8 @@ def _encoding(sample: bytes) -> str:
 
 def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     if separator == _SPACES:
-        lines = (line.replace("\t", " ").strip().removeprefix("# ") + "\n" for line in lines)
+        # NumPy writes its header as a comment, so comments are looked into until the rows of data are read.
+        lines = (line.replace("\t", " ").strip().removeprefix("" if strict else "# ") + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
@@ -121,7 +143,7 @@ def _separator(lines: Sequence[str]) -> str:
         even = max(Counter(cells for cells, _ in counts).values(), default=0)
         return weight * numbers * (numbers > 5 * len(sample)), even, weight * numbers
 
-    return max((";", "\t", "|", ",", _SPACES), key=merit)
+    return max(_SEPARATORS, key=merit)
 
 
 def _regular_columns(
@@ -136,6 +158,8 @@ def _regular_columns(
     if request.decimal_mark is None or len(first) < max(request.least_width, max(wanted) + 1):
         return None
     if piece.count('"') % 2 or f'{separator} "' in piece or (separator == _SPACES and "\t" in piece):
+        return None
+    if piece.startswith("# ") or "\n# " in piece:
         return None
     beyond = range(request.width, len(first))
     types = {str(i): pa.float64() for i in request.numbers}

@@ -18,6 +18,7 @@ _FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]{1,7})([0-9]{1,10})["'][^<>/]*>(?
 _TEXT_USE = re.compile(rb""" t=["']s["'][^<>]*>\s*<(?:\w+:)?v>([0-9]{1,10})""")
 _TEXT_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si ?/>")
 _SMALL_SHEET = 4_000_000  # cells; cheap to hold however few are filled
+_ADVICE = "Save it as CSV or Parquet."
 _LONG_TEXT = 100  # bytes
 
 
@@ -30,7 +31,7 @@ def check_workbook_size(file: InputFile) -> None:
             cells = 0
             for piece in (piece for part in parts for piece in _pieces(archive, part)):
                 cells += piece.count(b"</c>")
-                limits.require_within(cells, limits.SHEET_CELLS, "cells in a workbook", file.name)
+                limits.require_within(cells, limits.SHEET_CELLS, "cells in a workbook", file.name, _ADVICE)
 
         long_texts = _long_texts(archive)
         area = 0
@@ -51,7 +52,7 @@ def check_workbook_size(file: InputFile) -> None:
                     "Delete the stray cells outside the table."
                 )
             area += rows * columns
-            limits.require_within(area, limits.SHEET_CELLS, "cells in a workbook", file.name)
+            limits.require_within(area, limits.SHEET_CELLS, "cells in a workbook", file.name, _ADVICE)
 
 
 def _long_texts(archive: zipfile.ZipFile) -> dict[int, int]:
