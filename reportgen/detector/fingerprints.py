@@ -30,7 +30,9 @@ def fingerprint(readings: Floats) -> str:
 
 
 def shared_engines(card: ModelCard, fleet: Fleet) -> list[tuple[str, str]]:
-    """(engine of the fleet, training engine) for each pair with readings in common."""
+    """(engine of the fleet, training engine) for each pair with readings in common; none if columns are missing."""
+    if not set(card.fingerprint_features) <= set(fleet.features):
+        return []
     return _matches(card.fingerprints, card.fingerprint_features, fleet)
 
 

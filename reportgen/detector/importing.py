@@ -11,7 +11,7 @@ from reportgen.arrays import Floats
 from reportgen.detector.bundle import Detector
 from reportgen.detector.card import Caveat, CaveatKind
 from reportgen.detector.classic_rule import Training, classic_detector, healthy_fraction_for, require_healthy_windows
-from reportgen.detector.foreign_model import build_model, read_model_file
+from reportgen.detector.foreign_model import SavedModel, build_model, read_model_file
 from reportgen.detector.healthy import HealthyModel, fit_healthy, require_columns
 from reportgen.detector.misfit_rows import LARGEST_SCALED
 from reportgen.detector.prescaled import NOT_SCALED, sample_readings, typical_readings, unscale, without_other_settings
@@ -22,11 +22,16 @@ from reportgen.detector.scoring import prepare_fleet
 from reportgen.detector.training import Histories, TrainingOptions, settle_histories
 from reportgen.errors import InputError
 from reportgen.fleet.catalogue import cmapss_catalogue
-from reportgen.fleet.history import Catalogue, Fleet
+from reportgen.fleet.history import Fleet
+from reportgen.fleet.names import NASA_ORDER
 from reportgen.fleet.numbering import feature_names
 
 _FEWEST_WINDOWS = 10
 _REACHES = 5  # how far outside the scaler's own data a typical training reading may lie
+_TRIED = 16  # engines, and windows of each
+_CLEARLY_WORSE = 1.2
+_CORE_SPEEDS = ("sensor9", "sensor14")  # the largest readings
+_CLASSIC = "The classic order"
 _LARGE_UNITS = ("°R", "K", "rpm")  # in which no engine reads a small number
 _ALREADY_SCALED = "The training data seems to be already scaled. Add --scaled, or give the raw readings."
 
@@ -50,15 +55,17 @@ def import_detector(
         raise InputError("Give either the model's scaler with --scaler, or --scaling minmax or standard if it is lost.")
     saved = read_model_file(model)
     given = read_scaler(scaler) if scaler else None
-    names = _model_features(saved.width, features, given, training.catalogue)
+    names = _model_features(saved.width, features, given, training)
     require_columns(training, names)
 
     caveats = []
     if given:
-        used = _for_features(given, names, training.catalogue)
+        used = _for_features(given, names, training)
         training = _in_scalers_units(training, names, used, scaled)
     else:
         _require_true_word_by_size(training, names, scaled)
+        if not features and len(names) == len(NASA_ORDER):
+            names = _order_best_reconstructed(saved, training, (names, NASA_ORDER), None if scaled else scaling)
         used = _refitted(training, names, None if scaled else scaling)
         caveats.append(Caveat(CaveatKind.SCALED_UNITS if scaled else CaveatKind.REFITTED_SCALER))
 
@@ -82,38 +89,79 @@ def import_detector(
     )
 
 
-def _classic_order(width: int) -> tuple[str, ...]:
+def _classic_order(width: int, scaler: Scaler | None) -> tuple[str, ...]:
+    """Notebooks put the settings last, or first as NASA does. A scaler shows which by where the core speeds are."""
+    if scaler and len(scaler.centre) == width == len(NASA_ORDER):
+        largest = NASA_ORDER[(scaler.centre + scaler.usual / scaler.gain).argmax()]
+        if largest in _CORE_SPEEDS:
+            return NASA_ORDER
     return tuple(feature.name for feature in cmapss_catalogue().features[:width]) if width in (21, 24) else ()
 
 
+def _order_best_reconstructed(
+    saved: SavedModel, training: Fleet, orders: Sequence[tuple[str, ...]], scaling: str | None
+) -> tuple[str, ...]:
+    """With no scaler to tell, only the network knows the order in which it learnt the columns."""
+    network, errors = build_model(saved), []
+    for names in orders:
+        scaler, columns = _refitted(training, names, scaling), require_columns(training, names)
+        readings = [
+            history.values[start : start + saved.window, columns]
+            for history in training.histories[:_TRIED]
+            for start in range(0, len(history.cycles) - saved.window + 1, saved.window)[:_TRIED]
+        ]
+        if not (complete := [window for window in readings if np.isfinite(window).all()]):
+            raise InputError(f"The training data has no {saved.window} complete cycles in a row.")
+        windows = ((np.array(complete) - scaler.centre) * scaler.gain).astype(np.float32)
+        errors.append(np.median(np.square(np.asarray(network(windows)) - windows).mean(axis=(1, 2))))
+    if max(errors) < _CLEARLY_WORSE * min(errors):
+        raise InputError(
+            "Nothing shows whether the model takes the settings before or after the sensors. "
+            f"Name its {saved.width} inputs in order with --features."
+        )
+    return orders[int(np.argmin(errors))]
+
+
+def _meanings(headers: Sequence[str], training: Fleet) -> list[str | None]:
+    """Names that are all the training file's own headers mean what they mean there, however that was settled."""
+    own = {column.header: column.meaning for column in training.columns if column.meaning in training.features}
+    if all(header in own for header in headers):
+        return [own[header] for header in headers]
+    return feature_names(headers, training.catalogue)
+
+
 def _model_features(
-    width: int, features: Sequence[str] | None, scaler: Scaler | None, catalogue: Catalogue
+    width: int, features: Sequence[str] | None, scaler: Scaler | None, training: Fleet
 ) -> tuple[str, ...]:
     advice = f"Name the model's {width} inputs in order, as in --features sensor9,sensor14."
     if features:
         headers, source = features, "--features"
     elif scaler and scaler.names:
         headers, source = scaler.names, "The scaler"
-    elif not (headers := _classic_order(width)):
+    elif not (headers := _classic_order(width, scaler)):
         raise InputError(f"Nothing says which sensors the model takes. {advice}")
     else:
-        source = "The classic order"
+        source = _CLASSIC
     if len(headers) != width:
         raise InputError(f"{source} names {len(headers)} columns, and the model takes {width}. {advice}")
-    names = feature_names(headers, catalogue)
+    names = feature_names(headers, training.catalogue) if source == _CLASSIC else _meanings(headers, training)
     if unknown := [header for header, name in zip(headers, names, strict=True) if name is None]:
         raise InputError(f"{source} names {unknown[0][:60]!r}, which is not a known sensor or setting. {advice}")
     if len(set(names)) < width:
         raise InputError(f"{source} names the same column twice. {advice}")
-    if all(catalogue[name].is_setting for name in filter(None, names)):
+    if all(training.catalogue[name].is_setting for name in filter(None, names)):
         raise InputError(f"{source} names no sensor. {advice}")
     return tuple(filter(None, names))
 
 
-def _for_features(scaler: Scaler, names: tuple[str, ...], catalogue: Catalogue) -> Scaler:
+def _for_features(scaler: Scaler, names: tuple[str, ...], training: Fleet) -> Scaler:
     """The scaler's columns in the model's order; it may have been fitted to more than the model takes."""
     width = len(scaler.centre)
-    own = feature_names(scaler.names, catalogue) if scaler.names else list(_classic_order(width) * (width > len(names)))
+    own = (
+        _meanings(scaler.names, training)
+        if scaler.names
+        else list(_classic_order(width, scaler) * (width > len(names)))
+    )
     if set(names) <= set(own):
         at = [own.index(name) for name in names]
         return replace(

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _FEWEST_FOR_A_PATTERN = 3  # engines with the same wild sensor, which then is no coincidence of failures
 _JUMP = 15  # spreads between one cycle and the next
 _MOST_NAMED = 6
+_STEPS = 10.0 ** -np.arange(7)  # to which an export may round
+_COARSEST = 2.5  # standard deviations of noise; the error of a larger step is nearly the noise's own size
 
 
 def score_checked(detector: "Detector", fleet: Fleet, *, scaled: bool) -> tuple[ScoredEngine, ...]:
@@ -45,6 +47,7 @@ def score_checked(detector: "Detector", fleet: Fleet, *, scaled: bool) -> tuple[
         ((commonest, _),) = Counter(misfit for _, misfit in verdicts if misfit).most_common(1)
         raise InputError(f"The data does not fit the detector: {word_misfit(commonest, fleet.catalogue)}")
     _require_no_wild_column(engines, healthy, sensors, fleet.catalogue)
+    _require_all_digits(fleet, healthy)
     marked = [
         _set_aside(engine, rows, misfit, detector, fleet) if misfit else engine
         for engine, (rows, misfit) in zip(engines, verdicts, strict=True)
@@ -113,6 +116,24 @@ def _outside_the_domain(healthy: HealthyModel, fleet: Fleet) -> InputError:
         f"No cycle was flown in an operating condition that the detector knows: {compared}. "
         "The columns may be shifted or in other units; if not, train on data from these conditions."
     )
+
+
+def _require_all_digits(fleet: Fleet, healthy: HealthyModel) -> None:
+    """Spreadsheets export what they display, and MATLAB five digits. A failed sensor rounds no other's readings."""
+    readings = sample_readings(fleet, healthy.features)
+    readings = readings[np.isfinite(readings).all(axis=1)]
+    if len(readings) < 10:
+        return
+    steps = np.max([step * (np.abs(readings / step - np.round(readings / step)) < 1e-3).all(0) for step in _STEPS], 0)
+    live = (steps > 5 * healthy.resolution) & (np.ptp(readings, axis=0) > 0)
+    if live.sum() < 2:
+        return
+    spoilt = np.minimum(steps, steps[live].max()) > _COARSEST * healthy.noise.max(axis=0)
+    if names := [name for name, is_spoilt in zip(healthy.features, spoilt, strict=True) if is_spoilt]:
+        raise InputError(
+            f"The data has fewer digits than the detector needs in {_listed(names, fleet.catalogue)}. "
+            "Export it again without rounding, or train on data that is recorded like it."
+        )
 
 
 def _require_one_condition(engines: Sequence[ScoredEngine], healthy: HealthyModel, sensors: list[int]) -> None:

@@ -38,3 +38,7 @@ def test_constant_or_empty_readings_identify_nobody():
     for value in (1.0, np.nan):
         blank = holding(np.full((60, 24), value))
         assert shared_engines(card(fleet=blank), blank) == []
+
+
+def test_a_fleet_without_the_fingerprints_columns_shares_nothing():
+    assert shared_engines(card(), SimpleNamespace(features=("egt",))) == []

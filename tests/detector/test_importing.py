@@ -13,8 +13,10 @@ from reportgen.detector.metrics import evaluate_detection
 from reportgen.detector.misfit import score_checked
 from reportgen.detector.tensorflow_setup import keras
 from reportgen.errors import InputError
+from reportgen.fleet.names import NASA_ORDER
 from reportgen.fleet.reading import read_fleet
 from reportgen.fleet.simulator import simulate_fleet
+from tests.fleet.frames import frame_of
 
 PUBLISHED_THRESHOLD = 0.023106834152995456
 TRAINING, SERVICE = simulate_fleet(12, seed=1, to_failure=True), simulate_fleet(3, seed=2)
@@ -215,3 +217,22 @@ def test_what_cannot_work_is_refused_with_what_to_give(options, cause, model, pi
         options = {**options, "scaler": pickled(options["scaler"])}
     with pytest.raises(InputError, match=cause):
         import_detector(model, TRAINING, **{"scaling": "minmax", "features": NAMES, **options})
+
+
+@pytest.mark.parametrize("order", [NASA_ORDER, TRAINING.features])
+def test_the_settings_may_come_first_or_last(order, pickled, tmp_path):
+    readings = frame_of(TRAINING)[list(order)].to_numpy()
+    scaler = MinMaxScaler().fit(readings)
+    network = keras.Sequential([keras.Input((6, 24)), keras.layers.Dense(24)])
+    network.set_weights([np.zeros((24, 24)), scaler.transform(readings).mean(axis=0)])
+    network.save(path := tmp_path / "model.keras")
+    assert import_detector(path, TRAINING, scaler=pickled(scaler)).features == order
+    assert import_detector(path, TRAINING, scaling="minmax").features == order
+    with pytest.raises(InputError, match="before or after the sensors"):
+        import_detector(path, TRAINING, scaling="standard")
+
+
+def test_the_scalers_names_mean_what_they_do_in_the_training_file(model, pickled):
+    frame = frame_of(TRAINING).set_axis(["engine", "cycle", *(f"Sensor{n}" for n in range(1, 25))], axis="columns")
+    scaler = MinMaxScaler().fit(frame[["Sensor14", "Sensor5", "Sensor12"]])
+    assert import_detector(model, read_fleet(frame), scaler=pickled(scaler)).features == NAMES

@@ -138,6 +138,17 @@ def test_one_sensor_in_an_unknown_unit_in_every_engine_is_refused(detector):
         score_checked(detector, edited(FLEET, sensors([9], lambda x: x / 90)), scaled=False)
 
 
+@pytest.mark.parametrize("decimals", [0, 1])
+def test_readings_rounded_beyond_their_noise_are_refused(one_condition, decimals):
+    with pytest.raises(InputError, match=r"fewer digits.*BPR"):
+        score_checked(one_condition, edited(SEA_LEVEL, lambda values: values.round(decimals)), scaled=False)
+
+
+def test_harmless_rounding_beside_a_dead_sensor_is_a_finding(one_condition):
+    rounded = edited(SEA_LEVEL, sensors(ALL, lambda x: x.round(2)))
+    assert_is_a_finding(one_condition, edited(rounded, sensors([8], lambda x: 0 * x)))
+
+
 def keeping(fleet, names):
     columns = [fleet.features.index(name) for name in names]
     histories = tuple(replace(history, values=history.values[:, columns]) for history in fleet.histories)
