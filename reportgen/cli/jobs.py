@@ -16,6 +16,15 @@ _DATA_HELP = "a file of sensor histories, or NASA's folder or zip with --subset"
 _HISTORIES_HELP = "whether the training engines ran to failure or stayed healthy"
 
 
+class _Listing(argparse.Action):
+    """A list with commas, to which each repeat of the option adds."""
+
+    def __call__(
+        self, _: argparse.ArgumentParser, args: argparse.Namespace, text: Any, flag: str | None = None
+    ) -> None:
+        setattr(args, self.dest, f"{getattr(args, self.dest)},{text}" if self.dest in args else text)
+
+
 def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     def command(name: str, about: str, handler: Callable[..., int]) -> argparse.ArgumentParser:
         parser = commands.add_parser(name, help=about, description=about, argument_default=argparse.SUPPRESS)
@@ -55,9 +64,10 @@ def _add_evaluation(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a folder of its own under output/")
     parser.add_argument("--replace", action="store_true", help="replace a different finished run in --out")
-    parser.add_argument("--engines", metavar="3,34", help="only these engines")
+    parser.add_argument("--engines", action=_Listing, metavar="3,34", help="only these engines")
     parser.add_argument("--scaled", action="store_true", help="DATA is already scaled for the detector")
     _add_reading(parser)
+    parser.add_argument("--train-columns", **_MAPPING, help="for the --train file, if --columns does not suit it")
     _add_recipe(parser)
 
 
@@ -65,7 +75,7 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the data").add_argument
     add("--subset", metavar="FD001", help="which of NASA's four")
     add("--rul", type=Path, metavar="FILE", help="each engine's remaining life")
-    add("--columns", type=_pairs, action="extend", metavar="HEADER=MEANING,...", help='as in "EGT=sensor4,Note=ignore"')
+    add("--columns", **_MAPPING, help='as in "EGT=sensor4,Note=ignore"')
     add("--catalogue", type=Path, metavar="FILE", help="names and units, for a fleet that is not C-MAPSS")
 
 
@@ -75,6 +85,9 @@ def _pairs(text: str) -> list[tuple[str, str]]:
     if ",".join(map("=".join, pairs)) != text.removesuffix(","):
         raise argparse.ArgumentTypeError(f"{text!r} is not a list of HEADER=MEANING")
     return [(header.strip(), meaning.strip()) for header, meaning in pairs]
+
+
+_MAPPING: dict[str, Any] = {"type": _pairs, "action": "extend", "metavar": "HEADER=MEANING,..."}
 
 
 def _add_recipe(parser: argparse.ArgumentParser) -> None:
@@ -95,13 +108,13 @@ def _add_recipe(parser: argparse.ArgumentParser) -> None:
 def training_flags() -> set[str]:
     parser = argparse.ArgumentParser(add_help=False)
     _add_recipe(parser)
-    return {"--train", *parser._option_string_actions}
+    return {"--train", "--train-columns", *parser._option_string_actions}
 
 
 def _add_reports(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reports").add_argument
-    add("--format", metavar="html,pdf", help="default: both")
-    add("--lang", metavar="en,es", help="default: en")
+    add("--format", action=_Listing, metavar="html,pdf", help="default: both")
+    add("--lang", action=_Listing, metavar="en,es", help="default: en")
     add("--previous", type=Path, metavar="RUN", help="say what changed since this run")
     add("--limits", type=Path, metavar="FILE", help="acceptance limits to record for the evidence package")
     add("--organisation", metavar="TEXT")
@@ -123,7 +136,7 @@ def _add_importing(parser: argparse.ArgumentParser) -> None:
     add("--scaler", type=Path, metavar="FILE", help="its pickled scikit-learn scaler")
     add("--scaling", type=str.lower, choices=["minmax", "standard"], help="refit a scaler that was lost")
     add("--scaled", action="store_true", help="the training data is already scaled")
-    add("--features", metavar="sensor9,sensor14", help="the model's inputs, in order")
+    add("--features", action=_Listing, metavar="sensor9,sensor14", help="the model's inputs, in order")
     add("--threshold", type=float, metavar="X", help="default: mean + 2.5 sd of the training scores")
     add("--histories", type=str.lower, choices=["failed", "healthy"], help=_HISTORIES_HELP)
     _add_reading(parser)
@@ -136,7 +149,7 @@ def _add_detector_folder(parser: argparse.ArgumentParser) -> None:
 
 def _keywords(args: argparse.Namespace) -> dict[str, Any]:
     keywords = {name: value for name, value in vars(args).items() if name not in ("handler", "config")}
-    return keywords | ({"columns": dict(args.columns)} if "columns" in args else {})
+    return keywords | {name: dict(keywords[name]) for name in ("columns", "train_columns") if name in keywords}
 
 
 def _run(args: argparse.Namespace, progress: Progress) -> int:

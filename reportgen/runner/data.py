@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
 from reportgen.fleet.reading import describe_reading, read_fleet
 from reportgen.progress import Progress
@@ -10,6 +11,9 @@ from reportgen.runner.options import DataOptions, FleetData
 
 def read_data(data: FleetData, part: Literal["test", "train"], options: DataOptions, progress: Progress) -> Fleet:
     if isinstance(data, Fleet):
+        for name in ("subset", "rul", "columns"):
+            if options.get(name) is not None:
+                raise InputError(f"{name}= cannot change a fleet that is already read. Give it to read_fleet.")
         return data
     fleet = read_fleet(
         data,

@@ -38,6 +38,7 @@ class TrainOptions(DataOptions, total=False):
 class EvaluateOptions(TrainOptions, total=False):
     model: Detector | PathLike | None
     train: "FleetData | None"
+    train_columns: Mapping[str, str] | None
     scaled: bool
     engines: Names | None
     out: PathLike | None

@@ -21,15 +21,17 @@ _NO_DETECTOR = (
 
 def load_sources(data: "FleetData | None", options: EvaluateOptions, progress: Progress) -> tuple[Fleet, Detector]:
     model, train, keywords = options.get("model"), options.get("train"), recipe_keywords(options)
+    if train is None and options.get("train_columns") is not None:
+        raise InputError("--train-columns describes the file given with --train, and there is none.")
     if model is not None:
         if train is not None or keywords:
             option = "train" if train is not None else min(keywords).replace("_", "-")
             raise InputError(f"--{option} is for training, and --model names a finished detector. Give one of them.")
         return _with_model(data, model if isinstance(model, Detector) else open_detector(model), options, progress)
     recipe = TrainingOptions(**keywords)
-    fleet = _fleet(data, _for_file(data, train, options), progress)
+    fleet = _fleet(data, options if train is None else _share(options, data, train), progress)
     if train is not None:
-        training = read_data(train, "train", _for_file(train, data, options) | {"rul": None}, progress)
+        training = _training(train, data, fleet, options, progress)
     elif data is None:
         if not keywords:
             return fleet, open_detector(DEMO_DETECTOR)
@@ -55,8 +57,7 @@ def _with_model(
             "This detector was trained on reportgen's simulated engines and says nothing about yours. "
             "Make one with `reportgen train` or `reportgen import-model`."
         )
-    comparable = set(detector.card.fingerprint_features) <= set(fleet.features)
-    if shared := comparable and dict(shared_engines(detector.card, fleet)):
+    if shared := dict(shared_engines(detector.card, fleet)):
         progress.say(f"Training engines of this detector in the data: {len(shared)}. Figures on them are optimistic.")
     return fleet, detector
 
@@ -71,8 +72,32 @@ def _fleet(data: "FleetData | None", options: DataOptions, progress: Progress) -
     return demo_fleet()
 
 
-def _for_file(data: object, other: object, options: DataOptions) -> DataOptions:
-    """With a plain file on one side and NASA's archive on the other, each takes only the options meant for it."""
-    if other is None or is_nasa_archive(data) == is_nasa_archive(other):
-        return options
-    return options | ({"columns": None} if is_nasa_archive(data) else {"subset": None})
+def _training(train: FleetData, data: object, fleet: Fleet, options: EvaluateOptions, progress: Progress) -> Fleet:
+    shared = _share(options, train, data) | {"rul": None}
+    if (own := options.get("train_columns")) is not None:
+        return read_data(train, "train", shared | {"columns": own}, progress)
+    if not (shared.get("columns") and _is_table(data)):
+        return read_data(train, "train", shared, progress)
+    advice = '--columns serves both files. If the training file needs another list, or "", give --train-columns.'
+    try:
+        training = read_data(train, "train", shared, progress)
+    except InputError as error:
+        raise InputError(f"{error}\n{advice}" if "--columns" in str(error) else str(error)) from None
+    # A column's number means the same in two files only if they have the same column there.
+    for number in (int(name) for name in shared["columns"] or () if str(name).isdecimal()):
+        if len({column.header for one in (fleet, training) for column in one.columns[number - 1 : number]}) > 1:
+            raise InputError(f"Column {number} has another header in the training file than in DATA.\n{advice}")
+    return training
+
+
+def _share(options: DataOptions, data: object, other: object) -> DataOptions:
+    """Of DATA and the training data, each leaves to the other an option that only the other can use."""
+    if is_nasa_archive(other) and not is_nasa_archive(data):
+        options = options | {"subset": None}
+    if _is_table(other) and not _is_table(data):
+        options = options | {"columns": None}
+    return options
+
+
+def _is_table(data: object) -> bool:
+    return not (data is None or isinstance(data, Fleet) or is_nasa_archive(data))

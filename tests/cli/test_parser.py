@@ -70,3 +70,8 @@ def test_one_file_serves_training_and_running_a_named_detector(tmp_path):
     assert parse(["train", "--config", path, "--out", "mine"]).histories == "failed"
     training = parse(["run", "--config", path, "--train", "old.csv"])
     assert ("model" in training, training.histories) == (False, "failed")
+
+
+def test_a_repeated_list_adds_up():
+    args = parse(["run", "--lang", "en", "--lang", "es", "--engines", "1,2", "--engines=3"])
+    assert (args.lang, args.engines) == ("en,es", "1,2,3")
