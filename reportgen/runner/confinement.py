@@ -1,13 +1,15 @@
-"""Calls a function in a process whose libraries write only inside one folder.
+"""Work in a process of its own, whose libraries can be kept to one folder.
 
-They choose their folders once, on import, so this cannot be done and undone in the caller's own process.
+They choose their folders once, on import, so that cannot be done and undone in the caller's process.
 """
 
+import multiprocessing.resource_tracker
 import os
 import shutil
 import signal
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,27 +23,46 @@ _PLACES = ("KERAS_HOME", "MPLCONFIGDIR", "NUMBA_CACHE_DIR", "TMPDIR", "XDG_CACHE
 T = TypeVar("T")
 
 
+@contextmanager
+def apart(function: Callable[[], T], preload: str, env: dict[str, str]) -> Iterator[Callable[[], T]]:
+    """Starts the call, and gives a function that waits for its result. Leaving by an exception stops it."""
+    # Starting a tracker unblocks SIGINT, so it must not be left to the moment when the worker starts.
+    loky.backend.resource_tracker.ensure_running()
+    multiprocessing.resource_tracker.ensure_running()
+    worker = loky.ProcessPoolExecutor(1, initializer=start_local, initargs=(os.getpid(), preload), env=env)
+    # The worker inherits the mask, so Ctrl-C reaches only this process.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    process, call = worker.submit(_obey_sigterm), worker.submit(function)
+    try:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        yield call.result
+    except BaseException:
+        has_started = process.done()
+        if has_started and not call.done():
+            os.kill(process.result(), signal.SIGTERM)
+        worker.shutdown(kill_workers=not has_started)
+        raise
+    worker.shutdown(wait=False)
+
+
+def _obey_sigterm() -> int:
+    """Unwinding, unlike being killed, ends the call's own workers and frees its semaphores."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return os.getpid()
+
+
 def call_confined(folder: Path, function: Callable[[], T]) -> T:
     places = {name: str(folder / name) for name in _PLACES}
     for place in places.values():
         Path(place).mkdir()
     numba_cache = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("numba"))
-    worker = loky.ProcessPoolExecutor(
-        1, initializer=_start, initargs=(os.getpid(), numba_cache), env=places | {"PYTHONDONTWRITEBYTECODE": "1"}
-    )
-    try:
-        return worker.submit(function).result()  # type: ignore[no-any-return]
-    except BaseException:
-        worker.shutdown(kill_workers=True)
-        raise
-    finally:
-        worker.shutdown()
+    call = partial(_with_compiled_scorer, numba_cache, function)
+    with apart(call, "numba", places | {"PYTHONDONTWRITEBYTECODE": "1"}) as result:
+        return result()
 
 
-def _start(driver: int, numba_cache: Path) -> None:
-    """Copies the compiled scorer from wherever an earlier run left it, which saves compiling it again."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver stops it
-    start_local(driver, "numba")
+def _with_compiled_scorer(numba_cache: Path, function: Callable[[], T]) -> T:
+    """Copies the scorer's code from wherever an earlier run left it, which saves compiling it again."""
     from reportgen.detector import compiled_kernel
 
     own = Path(compiled_kernel.forward.stats.cache_path)  # type: ignore[attr-defined]
@@ -49,3 +70,4 @@ def _start(driver: int, numba_cache: Path) -> None:
         with suppress(OSError):
             for file in earlier.glob("*.nb[ic]"):
                 shutil.copyfile(file, own / file.name)
+    return function()

@@ -1,23 +1,21 @@
 """How far a run's stored explanations can be relied on."""
 
-import os
-import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from joblib.externals import loky
 
 from reportgen.arrays import Singles
 from reportgen.detector.bundle import Detector
 from reportgen.explainers.cross_check import confirm_by_permutation
 from reportgen.explainers.ranking import leading_of
 from reportgen.explainers.results import Attribution, Method
+from reportgen.runner.confinement import apart
 from reportgen.runner.result_files import CHECK_NAMES, CHECKS, EXPLANATIONS
 from reportgen.runner.stored import StoredRun
 from reportgen.runner.tasks import problem_of
-from reportgen.runner.worker import start_local
 from reportgen.store.tables import read_table
 
 
@@ -89,18 +87,8 @@ def confirming(run: StoredRun) -> Iterator[Callable[[], Confirmation | None]]:
         yield lambda: None
         return
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    worker = loky.ProcessPoolExecutor(1, initializer=_start_worker, initargs=(os.getpid(),), env=one_thread)
-    try:
-        yield worker.submit(_confirm, run.detector, claim).result
-    except BaseException:
-        worker.shutdown(kill_workers=True)
-        raise
-    worker.shutdown(wait=False)  # left to end by itself, it frees the semaphore that shap's progress bar made
-
-
-def _start_worker(driver: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver stops it
-    start_local(driver, "shap")
+    with apart(partial(_confirm, run.detector, claim), "shap", one_thread) as result:
+        yield result
 
 
 def _top_claim(run: StoredRun) -> Claim | None:

@@ -1,6 +1,9 @@
 import errno
 import io
 import json
+import os
+import signal
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -110,6 +113,18 @@ def test_a_changed_finding_in_the_record_fails(replayed, unsigned, tmp_path, fie
     files = forged(files | {"data/run/run.json": json.dumps(record)}, {})
     [problem] = verify(pack(files, tmp_path / "forged.zip"), replay=True).problems
     assert problem.path == "data/run/run.json" and field in problem.what
+
+
+@pytest.mark.parametrize("sign_of_progress", ["*/TMPDIR", "*/NUMBA_CACHE_DIR/*/*.nbc"])
+def test_an_interrupted_replay_ends_with_one_line_and_leaves_nothing(unsigned, tmp_path, monkeypatch, sign_of_progress):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    process = commands.start("verify", unsigned.path, "--replay")
+    while process.poll() is None and not (list(tmp_path.glob(sign_of_progress)) and commands.workers(process)):
+        time.sleep(0.02)
+    os.killpg(process.pid, signal.SIGINT)
+    finished = commands.finish(process)
+    assert finished.returncode == 130 and finished.stderr.splitlines()[-1].startswith("reportgen: Interrupted")
+    assert "Warning" not in finished.stderr and "Traceback" not in finished.stderr and not list(tmp_path.iterdir())
 
 
 def test_a_full_disk_is_no_verdict_on_the_package(unsigned, monkeypatch):
