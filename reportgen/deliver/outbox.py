@@ -94,7 +94,7 @@ class Outbox:
 
     def path(self, draft: Draft, folder: Path) -> Path:
         readable = re.sub(r"[^a-z0-9@._-]", "_", mailbox(draft.recipient.address))[:80]
-        return folder / f"{readable}-{draft.part}of{draft.parts}-{self.message_id(draft)[1:9]}.eml"
+        return folder / f"{self.record.run_id}-{readable}-{draft.part}of{draft.parts}-{self.message_id(draft)[1:9]}.eml"
 
     def write(self, draft: Draft, folder: Path) -> Message:
         address, identifier = draft.recipient.address, self.message_id(draft)

@@ -49,7 +49,8 @@ def render_mail(case: MailCase, enclosures: list[Enclosure], part: int, parts: i
     changes = [each for each in record.changes if case.engines is None or each.engine in case.engines]
     attention = [each for each in engines if each.status != Status.NORMAL]
     listed = engines if is_limited else attention
-    if attention:
+    is_selection = bool(settings.engines) and not is_limited
+    if attention or is_selection:
         headline = language.ngettext(
             "%(num)s engine of %(total)s needs attention",
             "%(num)s engines of %(total)s need attention",
@@ -78,6 +79,7 @@ def render_mail(case: MailCase, enclosures: list[Enclosure], part: int, parts: i
         "run_id": record.run_id,
         "created": record.created,
         "as_of": max((case.last_dates[e.engine] for e in engines if e.engine in case.last_dates), default=None),
+        "is_selection": is_selection,
         "previous_run_id": settings.previous_run_id,
         "simulated": record.simulated,
         "nasa_subset": record.nasa_subset,

@@ -54,7 +54,9 @@ class Mailing:
 
     def __str__(self) -> str:
         if self.ledger is None:
-            return f"Messages written to {self.folder}: {len(self.messages)}. Nothing was sent; --smtp sends them."
+            # By name, since the folder may also hold messages of earlier runs, or from before a limit was set.
+            names = [f"  {message.path.name}" for message in self.messages]
+            return "\n".join([f"Messages written to {self.folder}:", *names, "Nothing was sent; --smtp sends them."])
         accepted = sum(message.fate is Fate.ACCEPTED for message in self.messages)
         lines = [f"{message.recipient}: {message.fate}: {message.reply}" for message in self.messages]
         lines.append(f"Messages accepted: {accepted} of {len(self.messages)}. Already accepted before: {self.skipped}.")

@@ -82,6 +82,7 @@ def test_by_default_files_go_beside_the_run_which_stays_as_it_was(small_run, tmp
     finished = commands.reportgen("mail", run, "--from", A, "--to", A, "--ledger", tmp_path / "ledger")
     assert finished.returncode == 0 and "Nothing was sent" in finished.stdout and commands.digests(run) == before
     [path] = (tmp_path / "run-mail").glob("*.eml")
+    assert path.name.startswith(read_record(run).run_id) and path.name in finished.stdout
     assert (run / "index.html").read_bytes() in attached(parse(path.read_bytes())).values()
 
 
@@ -96,6 +97,15 @@ def test_someone_limited_to_some_engines_learns_nothing_of_the_others(write, dem
     theirs = tuple(engine for engine in record.engines if engine.engine in ("SIM-101", "SIM-102"))
     alone, _ = write(variant(demo_run, tmp_path / "alone", engines=theirs, changes=CHANGES[:1]), table)
     assert (limited["Subject"], bodies(limited)) == (alone["Subject"], bodies(alone))
+
+
+def test_a_run_on_chosen_engines_does_not_speak_for_the_fleet(write, demo_run, tmp_path):
+    normal = read_record(demo_run).engines[-1]
+    run = variant(demo_run, tmp_path / "run", {"engines": (normal.engine,)}, engines=(normal,))
+    whole, limited = write(run, f"email,engines\nfleet@example.org,\n{A},{normal.engine}\n")
+    assert "0 engines of 1 need attention" in whole["Subject"]
+    assert all("limited to chosen engines" in body for body in bodies(whole))
+    assert "chosen" not in " ".join(bodies(limited))
 
 
 def test_splits_to_fit_the_limit(write, tmp_path):
