@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import msgspec
 import numpy as np
 
 from reportgen import clock
@@ -12,10 +13,13 @@ from reportgen.assess.results import Status
 from reportgen.detector.card import ModelCard
 from reportgen.detector.fingerprints import shared_engines
 from reportgen.detector.results import Detection, Unscored
+from reportgen.explainers import integrated_gradients, shapley, surrogate
 from reportgen.render.dossier import dossier_id, framework_index
 from reportgen.render.language import shipped_or_english
 from reportgen.render.page import Page
 from reportgen.runner.limits import is_met
+from reportgen.runner.recording import RESULTS
+from reportgen.runner.result_files import METRICS
 from reportgen.runner.robustness import JUDGED_NOISE_LEVEL, Robustness, measure_robustness
 from reportgen.runner.stored import StoredRun
 from reportgen.runner.validity import Confirmation, Validity, summarise_checks
@@ -77,7 +81,7 @@ def measure(run: StoredRun, confirmation: Callable[[], Confirmation | None]) -> 
         statuses={status.value: statuses[status] for status in Status},
         cycles={reason.name.lower(): int(reasons[reason]) for reason in Unscored},
         independence=_independence(run),
-        detection=run.analysis.detection,
+        detection=_recorded_detection(run),
         validity=summarise_checks(run),
         robustness=measure_robustness(run.detector, scored, run.fleet.catalogue),
         confirmation=confirmation(),  # last, since it waits
@@ -88,6 +92,17 @@ def measure(run: StoredRun, confirmation: Callable[[], Confirmation | None]) -> 
         for name, limit in (run.record.settings.limits or {}).items()
     )
     return replace(figures, limits=verdicts)
+
+
+def _recorded_detection(run: StoredRun) -> Detection | None:
+    """Not computed afresh: on another processor or release, the dossier could then contradict the run's reports."""
+    if RESULTS + METRICS not in run.record.outputs:
+        return None
+    stored = msgspec.json.decode((run.folder / RESULTS / METRICS).read_bytes())
+    rates = {
+        name: {"value": stored[name], "low": low, "high": high} for name, (low, high) in stored["intervals"].items()
+    }
+    return msgspec.convert(stored | rates, Detection)
 
 
 def _independence(run: StoredRun) -> Independence:
@@ -147,12 +162,14 @@ def render_dossier(run: StoredRun, figures: Figures, signer: str | None) -> byte
         figures=figures,
         record=record,
         unmet=[verdict for verdict in figures.limits if not verdict.met],
+        is_selection=len(record.engines) < len(run.fleet.histories),
         total_cycles=sum(figures.cycles.values()),
         engines_with_gaps=sum(bool(history.gaps) for history in histories),
         mid_life_engines=sum(engine.scored.starts_mid_life for engine in run.analysis.engines.values()),
         failed_reports=sum(engine.report_failed for engine in record.engines) + record.fleet_report_failed,
         parity=run.detector.parity,
         references=len(run.detector.reference),
+        targets={"shap": shapley.PRECISION, "lime": surrogate.LEAST_R_SQUARED, "ig": integrated_gradients.TOLERANCE},
         judged_noise=JUDGED_NOISE_LEVEL,
         frameworks=framework_index(has, [RECORD_NAME, *record.outputs]),
         record_hash=sha256_of_file(run.folder / RECORD_NAME),

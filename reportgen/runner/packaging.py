@@ -72,6 +72,8 @@ def _write(archive: zipfile.ZipFile, folder: Path, key: SigningKey | None, progr
 
     run = open_run(folder)
     record, signer = run.record, key.name if key else None
+    if others := len(run.fleet.histories) - len(record.engines):
+        progress.say(f"The inputs are packed whole, with the engines that --engines left out ({others:,}).")
     writer = bag.BagWriter(archive, f"evidence-{record.run_id}", clock.now())
     with confirming(run) as confirmation:
         require_pango()

@@ -22,6 +22,8 @@ from reportgen.runner.stored import open_run
 from reportgen.runner.validity import confirming
 from tests.deliver.packages import unpack
 
+METRICS = "results/metrics.json"
+
 
 def pages(pdf):
     return [" ".join(page.extract_text().split()) for page in PdfReader(io.BytesIO(pdf)).pages]
@@ -64,6 +66,16 @@ def test_its_figures_are_the_runs(signed, demo_run):
     assert figures["independence"]["result"] == "independent"
 
 
+def test_a_later_release_that_scores_otherwise_still_judges_the_runs_own_figures(run):
+    later = replace(run, detector=replace(run.detector, threshold=run.detector.threshold * 1.5))
+    assert measure(later, lambda: None).detection == run.analysis.detection != later.analysis.detection
+
+
+def test_the_first_page_says_when_engines_were_chosen(signed, unsigned):
+    assert "se limitó a algunos motores" in pages(unpack(unsigned)[bag.DOSSIER])[0]
+    assert "chosen engines" not in " ".join(pages(unpack(signed)[bag.DOSSIER]))
+
+
 def test_the_top_alert_is_confirmed(signed, run):
     confirmation = signed.figures.confirmation
     assert (confirmation.engine, confirmation.status) == (run.record.engines[0].engine, "alert")
@@ -87,9 +99,11 @@ def test_every_limit_can_be_measured_and_has_words(run, signed):
 
 
 def test_what_cannot_be_measured_never_passes(run):
-    histories = tuple(replace(history, remaining_life=None) for history in run.fleet.histories)
+    record = replace(
+        run.record, outputs={name: run.record.outputs[name] for name in run.record.outputs.keys() - {METRICS}}
+    )
     card = replace(run.detector.card, recipe="imported", fitted_engines=(), held_out_engines=())
-    unknown = replace(run, fleet=replace(run.fleet, histories=histories), detector=replace(run.detector, card=card))
+    unknown = replace(run, record=record, detector=replace(run.detector, card=card))
     unknown = with_limits(unknown, min_recall=0.0, min_held_out_f1=0.0, max_shared_engines=1.0)
     figures = measure(unknown, lambda: None)
     assert [verdict.met for verdict in figures.limits] == [None] * 3 and figures.independence.result == "unknown"

@@ -9,6 +9,7 @@ import pytest
 
 from reportgen.deliver import bag
 from reportgen.errors import InputError
+from reportgen.progress import Progress
 from reportgen.runner.packaging import package
 from reportgen.store.record import encode_record, read_record
 from tests import commands, outside
@@ -124,7 +125,7 @@ def test_never_overwrites_a_file_unasked_or_writes_into_the_run(small_run, tmp_p
 
 
 def test_an_interruption_leaves_no_partial_zip(small_run, tmp_path):
-    class Impatient:
+    class Impatient(Progress):
         def step(self, *_):
             raise KeyboardInterrupt
 
