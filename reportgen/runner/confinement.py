@@ -18,7 +18,7 @@ from joblib.externals import loky
 
 from reportgen.runner.worker import start_local
 
-_PLACES = ("KERAS_HOME", "MPLCONFIGDIR", "NUMBA_CACHE_DIR", "TMPDIR", "XDG_CACHE_HOME")
+_PLACES = ("JOBLIB_TEMP_FOLDER", "KERAS_HOME", "MPLCONFIGDIR", "NUMBA_CACHE_DIR", "TMPDIR", "XDG_CACHE_HOME")
 
 T = TypeVar("T")
 

@@ -165,7 +165,7 @@ def render_dossier(run: StoredRun, figures: Figures, signer: str | None) -> byte
         is_selection=len(record.engines) < len(run.fleet.histories),
         total_cycles=sum(figures.cycles.values()),
         engines_with_gaps=sum(bool(history.gaps) for history in histories),
-        mid_life_engines=sum(engine.scored.starts_mid_life for engine in run.analysis.engines.values()),
+        mid_life_engines=sum(engine.assessment.starts_mid_life for engine in run.analysis.engines.values()),
         failed_reports=sum(engine.report_failed for engine in record.engines) + record.fleet_report_failed,
         parity=run.detector.parity,
         references=len(run.detector.reference),
