@@ -15,6 +15,7 @@ from reportgen.detector.prescaled import in_physical_units, sample_readings
 from reportgen.detector.results import Misfit, MisfitKind, ScoredEngine, Unscored
 from reportgen.detector.scoring import prepare_fleet, score_prepared
 from reportgen.errors import InputError
+from reportgen.fleet.catalogue import cmapss_catalogue
 from reportgen.fleet.history import Catalogue, Fleet
 
 if TYPE_CHECKING:
@@ -35,7 +36,9 @@ def score_checked(detector: "Detector", fleet: Fleet, *, scaled: bool) -> tuple[
     healthy = detector.healthy
     engines = prepare_fleet(fleet, healthy, detector.scaling, detector.window)
     sensors = [at for at, name in enumerate(healthy.features) if name not in healthy.conditions.settings]
-    features = [fleet.catalogue[healthy.features[at]] for at in sensors]
+    # A header may state another unit than the one that the healthy levels are in.
+    trained = {feature.name: feature for feature in (detector.catalogue or cmapss_catalogue()).features}
+    features = [trained.get(name) or fleet.catalogue[name] for name in (healthy.features[at] for at in sensors)]
     if all((engine.condition == OUTSIDE).all() for engine in engines):
         raise _outside_the_domain(healthy, fleet)
     if healthy.conditions.settings and not engines[0].settings.shape[1]:
@@ -45,7 +48,7 @@ def score_checked(detector: "Detector", fleet: Fleet, *, scaled: bool) -> tuple[
     judged = [(engine.condition != OUTSIDE).sum() for engine in engines]
     if all(2 * rows.sum() > count for (rows, _), count in zip(verdicts, judged, strict=True) if count):
         ((commonest, _),) = Counter(misfit for _, misfit in verdicts if misfit).most_common(1)
-        raise InputError(f"The data does not fit the detector: {word_misfit(commonest, fleet.catalogue)}")
+        raise InputError(f"The data does not fit the detector: {word_misfit(commonest, Catalogue(tuple(features)))}")
     _require_no_wild_column(engines, healthy, sensors, fleet.catalogue)
     _require_all_digits(fleet, healthy)
     marked = [

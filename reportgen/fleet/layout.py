@@ -9,7 +9,7 @@ from reportgen.errors import InputError
 from reportgen.fleet import names
 from reportgen.fleet.catalogue import cmapss_catalogue
 from reportgen.fleet.dates import DATE_ORDERS, looks_like_date
-from reportgen.fleet.history import Catalogue, ColumnReading
+from reportgen.fleet.history import Catalogue, ColumnReading, Feature
 from reportgen.fleet.names import CYCLE, DATE, ENGINE, NASA_ORDER, ROLES, RUL
 from reportgen.fleet.numbering import fits, numbered_features
 from reportgen.fleet.tables.cells import is_number, listed, shown, text_of
@@ -42,7 +42,7 @@ class Layout:
 
 def find_layout(table: Table, catalogue: Catalogue, mapping: Mapping[str, str]) -> Layout:
     """`mapping` is the user's word on some columns: header, or number from 1 → meaning."""
-    is_cmapss = catalogue == cmapss_catalogue()
+    is_cmapss = _unitless(catalogue) == _unitless(cmapss_catalogue())  # a detector keeps its training file's units
     features = names.FeatureNames(catalogue)
     mapped_keys = {names.key(str(header)) for header in mapping if not str(header).isdigit()}
 
@@ -75,11 +75,14 @@ def find_layout(table: Table, catalogue: Catalogue, mapping: Mapping[str, str]) 
     columns = _one_column_each(outline, meanings)
     present = tuple(feature.name for feature in catalogue.features if feature.name in columns)
     _require_essentials(outline, columns, any(not catalogue[name].is_setting for name in present))
-    if is_cmapss:
-        catalogue = _with_stated_units(catalogue, outline, columns, notes)
-    elif absent := [shown(feature.name) for feature in catalogue.features if feature.name not in columns]:
+    catalogue = _with_stated_units(catalogue, outline, columns, notes)
+    if not is_cmapss and (absent := [shown(f.name) for f in catalogue.features if f.name not in columns]):
         notes.append(f"In the catalogue but not in the data: {listed(absent)}.")
     return Layout(outline, columns, present, catalogue, date_order, tuple(notes))
+
+
+def _unitless(catalogue: Catalogue) -> list[Feature]:
+    return [replace(feature, unit="") for feature in catalogue.features]
 
 
 def _column(outline: Outline, header: str) -> int:
@@ -219,10 +222,13 @@ def _with_stated_units(
     features = []
     for feature in catalogue.features:
         if feature.unit and (column := columns.get(feature.name)) is not None:
-            unit = names.stated_unit(outline.headers[column]) or names.stated_unit(outline.units[column])
-            if unit and unit != feature.unit and not (unit == "°" and feature.unit == "°R"):
+            header = outline.headers[column]
+            is_bare = names.key(header) in map(names.key, (feature.name, feature.symbol))  # "vib_f" states no unit
+            unit = (None if is_bare else names.stated_unit(header)) or names.stated_unit(outline.units[column])
+            own = names.stated_unit(feature.unit) or feature.unit
+            if unit and unit != own and not (unit == "°" and own.startswith("°")):
                 feature = replace(feature, unit=unit)
         features.append(feature)
     if changed := [f"{new.symbol} in {new.unit}" for new in features if new not in catalogue.features]:
-        notes.append(f"The file's units are not C-MAPSS's, and were not converted: {', '.join(changed)}.")
+        notes.append(f"The file's units are not the catalogue's, and were not converted: {', '.join(changed)}.")
     return Catalogue(tuple(features))

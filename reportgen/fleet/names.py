@@ -135,7 +135,8 @@ class FeatureNames:
         meanings: dict[str, set[str]] = {}
         for feature in catalogue.features:
             synonyms = _SYNONYMS.get(feature.name, ()) if self.is_cmapss else ()
-            for name in (feature.name, feature.symbol, feature.description, *synonyms):
+            plain = (feature.name, feature.symbol, feature.description)
+            for name in (*plain, *(f"{name} {feature.unit}" for name in plain), *synonyms):
                 for spelling in (key(name), _in_any_order(words(name))):
                     meanings.setdefault(spelling, set()).add(feature.name)
         self._known = {spelling: names.pop() for spelling, names in meanings.items() if spelling and len(names) == 1}

@@ -15,6 +15,7 @@ from reportgen.errors import InputError
 from reportgen.fleet.reading import read_fleet
 from reportgen.fleet.simulator import simulate_fleet
 from reportgen.resources import DEMO_DETECTOR
+from tests.fleet.frames import frame_of
 
 FLEET = simulate_fleet(4, seed=5, to_failure=True, conditions=6, wear=("hpc", "fan"))
 SEA_LEVEL = simulate_fleet(4, seed=6, to_failure=True)
@@ -104,6 +105,13 @@ def test_a_later_mistake_changes_no_earlier_score(mistake, detector):
     engine = score_checked(detector, edited(FLEET, MISTAKES[mistake][0], engines=1, start=100), scaled=False)[0]
     np.testing.assert_array_equal(engine.scores[:100], score_fleet(detector, FLEET)[0].scores[:100])
     assert (engine.unscored[100:] == Unscored.DOES_NOT_FIT).all()
+
+
+def test_another_unit_is_refused_also_when_the_header_states_it(one_condition):
+    frame = frame_of(first_alone(SEA_LEVEL))
+    stated = read_fleet(frame.assign(sensor4=frame.sensor4 / 1.8).rename(columns={"sensor4": "T50 (K)"}))
+    with pytest.raises(InputError, match=r"T50.* in K, not °R"):
+        score_checked(one_condition, stated, scaled=False)
 
 
 def assert_is_a_finding(detector, fleet):

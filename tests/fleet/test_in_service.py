@@ -155,3 +155,15 @@ def test_a_fleet_that_is_not_cmapss(saved):
         fleet = read_fleet(path, catalogue=catalogue)
         assert (fleet.features, fleet.catalogue) == (("egt", "s1", "alt"), catalogue)
         np.testing.assert_array_equal(fleet.histories[0].values, FLEET.histories[0].values[:, [3, 8, 21]])
+
+
+def test_a_header_may_repeat_or_correct_the_catalogues_unit(saved):
+    catalogue = saved("name,unit\nff,kg/h\negt,°C\nvib_f,mm/s\noil,psi\n", "sensors.csv")
+    headers = ["ESN", "CSN", "FF kg/h", "EGT (°F)", "vib_f", "Oil [psi]"]
+    fleet = read_fleet(frame_of().iloc[:, :6].set_axis(headers, axis="columns"), catalogue=catalogue)
+    assert [fleet.catalogue[name].unit for name in fleet.features] == ["kg/h", "°F", "mm/s", "psi"]
+
+
+def test_cmapss_in_other_units_keeps_nasas_order(saved):
+    catalogue = read_fleet(frame_of().rename(columns={"sensor2": "T24 (K)"})).catalogue
+    assert_same(read_fleet(saved(frame_of(), header=False), catalogue=catalogue))
