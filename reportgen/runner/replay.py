@@ -22,6 +22,7 @@ from reportgen.explainers.results import CycleExplanation
 from reportgen.runner import result_files as files
 from reportgen.runner.analysis import Engine
 from reportgen.runner.identity import library_versions
+from reportgen.runner.journal import folder_of
 from reportgen.runner.recording import RESULTS
 from reportgen.runner.stored import StoredRun, open_run
 from reportgen.runner.tasks import problem_of
@@ -58,14 +59,11 @@ def replay_run(folder: Path) -> Replay:
             differences[name] = f"is missing or cannot be read ({type(error).__name__})"
 
     compare(RESULTS + files.SCORES, _scores)
-    without_report = {engine.engine for engine in run.record.engines if engine.report_failed}
     explained: dict[str, Sequence[CycleExplanation]] = {}
     stored: dict[str, Arrays] = {}
     for engine, explanations in run.explain_flagged():
-        name = f"engines/{engine.folder}/{files.EXPLANATIONS}"
-        if name in run.record.outputs or engine.id not in without_report:
-            explained[engine.id] = explanations
-            compare(name, _arrays, explanations, stored)
+        explained[engine.id] = explanations
+        compare(folder_of(engine) + files.EXPLANATIONS, _arrays, explanations, stored)
     if len(stored) == len(explained):  # else the sums have nothing to be compared with
         compare(RESULTS + files.ATTRIBUTIONS, _attributions, stored)
         compare(RESULTS + files.ENGINES, _engines, stored)

@@ -15,8 +15,10 @@ from reportgen.runner import tasks
 from reportgen.runner.analysis import Analysis, Engine, analyse
 from reportgen.runner.cases import make_context, make_look
 from reportgen.runner.explaining import Explaining
+from reportgen.runner.journal import folder_of
 from reportgen.runner.options import PathLike
 from reportgen.runner.pool import open_pool
+from reportgen.runner.result_files import EXPLANATIONS
 from reportgen.runner.worker import Failure
 from reportgen.store.record import RunRecord, is_intact, read_record
 
@@ -43,10 +45,16 @@ class StoredRun:
         return replace(context, versions=record.versions)
 
     def explain_flagged(self, jobs: int | None = None) -> Iterator[tuple[Engine, tuple[CycleExplanation, ...]]]:
-        """Every flagged cycle explained afresh, by the tasks that the run used."""
+        """Every flagged cycle explained afresh, by the tasks that the run used, except where the run itself could not."""
+        failed = {engine.engine for engine in self.record.engines if engine.report_failed}
+        flagged = [
+            engine
+            for engine in self.analysis.engines.values()
+            if engine.assessment.flagged_cycles
+            and (engine.id not in failed or folder_of(engine) + EXPLANATIONS in self.record.outputs)
+        ]
         explaining = Explaining(self.detector)
         with open_pool(jobs, None, preload=tasks.__name__) as pool:
-            flagged = [engine for engine in self.analysis.engines.values() if engine.assessment.flagged_cycles]
             pool.share(tasks.Shared(self.detector, self.context))
             for task, result in pool.run(explaining.tasks(flagged)):
                 explaining.accept(task, result)

@@ -158,3 +158,13 @@ def test_a_score_at_the_threshold_may_fall_either_way(small_run):
     assert moved.analysis.engines["SIM-102"].scored.flagged.sum() == flagged.flagged.sum() - 1
     assert not list(replay._scores(moved, small_run / "results/scores.csv"))
     assert moved.analysis.engines["SIM-102"].scored.flagged.sum() == flagged.flagged.sum()
+
+
+def test_an_engine_that_the_run_could_not_explain_is_not_tried_again(small_run, explained):
+    run = open_run(small_run)
+    engines = tuple(replace(each, report_failed=True) for each in run.record.engines)
+    outputs = {name: digest for name, digest in run.record.outputs.items() if name != ARRAYS}
+    failed = replace(run, record=replace(run.record, engines=engines, outputs=outputs))
+    assert {engine.id for engine, _ in explained} - {engine.id for engine, _ in failed.explain_flagged(1)} == {
+        "SIM-102"
+    }
