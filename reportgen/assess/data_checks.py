@@ -13,7 +13,7 @@ from reportgen.assess.results import Finding, FindingKind
 from reportgen.assess.rules import RECENT_CYCLES
 from reportgen.assess.runs import joined
 from reportgen.assess.stuck import find_stuck
-from reportgen.assess.wild_rows import find_wild_rows
+from reportgen.assess.wild_rows import find_dropouts, find_wild_rows
 from reportgen.detector.conditions import OUTSIDE
 from reportgen.detector.healthy import HealthyModel, stretches
 from reportgen.detector.results import ScoredEngine, Unscored
@@ -43,6 +43,7 @@ def check_data(scored: ScoredEngine, healthy: HealthyModel) -> DataChecks:
     deviations = np.clip((readings - level) / noise, -_LARGEST_DEVIATION, _LARGEST_DEVIATION)
 
     plain = [*find_stuck(readings, level, noise, healthy.coupling.repeats[condition]), *find_wild_rows(deviations)]
+    plain += find_dropouts(readings, level, noise, _marked(np.isnan(readings), plain))
     panel = Panel(healthy.coupling, deviations, condition, _marked(np.isnan(readings), plain))
     excursions = plain + _excursions_between_visits(panel, scored, rows)
     panel = replace(panel, unusable=_marked(panel.unusable, excursions))

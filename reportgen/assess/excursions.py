@@ -29,7 +29,7 @@ _LEAST_JUMP = 3.5
 
 _PLAIN_JUMP = 1.1  # it explains two thirds of the variance about the trend
 _ABRUPT = 0.6  # a step covers this much of its height at once
-_LONGEST_SPIKE = 2  # cycles
+LONGEST_SPIKE = 2  # cycles
 _COARSE_LEEWAY = 4  # rounding hid how a coarse sensor follows the others, so its limits are only guesses
 
 
@@ -107,7 +107,7 @@ def _candidates(sensor: int, panel: Panel, suspects: Suspects) -> Iterator[_Cand
         )
         if jumped or drifted:
             excursion = _shaped(sensor, np.abs(off), start, stop)
-            at_edge = min(abs(peak - excursion.start), abs(peak - excursion.stop)) <= _LONGEST_SPIKE
+            at_edge = min(abs(peak - excursion.start), abs(peak - excursion.stop)) <= LONGEST_SPIKE
             yield _Candidate(
                 excursion, np.sign(off[start:stop].sum()), bool(jumped and at_edge and clarity > _PLAIN_JUMP)
             )
@@ -123,7 +123,7 @@ def _shaped(sensor: int, size: Floats, start: int, stop: int) -> Excursion:
     opening = size[start : min(start + DRIFT_CYCLES, stop)]
     clear = start + np.flatnonzero(size[start:stop] > max(np.median(opening) / 2, _LEAST_JUMP))
     if len(clear):
-        if clear[-1] - clear[0] < _LONGEST_SPIKE and stop - start < DRIFT_CYCLES:
+        if clear[-1] - clear[0] < LONGEST_SPIKE and stop - start < DRIFT_CYCLES:
             return Excursion(FindingKind.SPIKE, sensor, int(clear[0]), int(clear[-1]) + 1)
         for row in clear[clear < start + DRIFT_CYCLES].tolist():
             rise = size[row : row + 3].mean() - (size[max(row - 3, 0) : row].mean() if row else 0)

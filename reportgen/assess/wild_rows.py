@@ -1,18 +1,32 @@
-"""One or two rows in which many sensors are wrong at once, as when a recorder drops out and writes zeros.
+"""Rows in which many sensors are wrong at once, as when a recorder drops out and writes zeros.
 
-Sensors that move together are otherwise taken for the engine, but wear does not come and go within two cycles.
+Sensors that move together are otherwise taken for the engine, but wear does not come and go within two cycles,
+nor take a reading to zero.
 """
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from reportgen.arrays import Floats
-from reportgen.assess.excursions import Excursion
+from reportgen.arrays import Bools, Floats
+from reportgen.assess.excursions import LONGEST_SPIKE, Excursion
 from reportgen.assess.results import FindingKind
+from reportgen.assess.runs import runs
 
 _REACH = 2  # rows on either side; so the last two rows of a history wait for later ones
 _LEAST_JUMP = 10  # noise deviations, on top of the sensor's own distance from healthy
 _LEAST_SENSORS = 3
+_FAR_FROM_ZERO = 40  # noise deviations; a failing engine moves a sensor by less
+
+
+def find_dropouts(readings: Floats, healthy: Floats, noise: Floats, explained: Bools) -> list[Excursion]:
+    """Several sensors at or past zero, as with a filler value, in cells that are not `explained` already."""
+    dead = (np.abs(healthy) > _FAR_FROM_ZERO * noise) & (readings * np.sign(healthy) <= 0)
+    dead &= (dead.sum(axis=1, keepdims=True) >= _LEAST_SENSORS) & ~explained
+    return [
+        Excursion(FindingKind.STEP if stop - start > LONGEST_SPIKE else FindingKind.SPIKE, sensor, start, stop)
+        for sensor in np.flatnonzero(dead.any(axis=0)).tolist()
+        for start, stop in runs(dead[:, sensor])
+    ]
 
 
 def find_wild_rows(deviations: Floats) -> list[Excursion]:

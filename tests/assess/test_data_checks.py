@@ -106,6 +106,17 @@ def test_a_dead_sensors_filler_value_raises_no_alert(fly, assess_all, value, cyc
     assert {finding.feature for finding in found.findings} == {"sensor11"}
 
 
+@pytest.mark.parametrize("value", [0.0, -9999.0])
+@pytest.mark.parametrize("cycles", [1, 2, 6, 30])
+@pytest.mark.parametrize(("last", "status"), [(90, Status.CHECK_DATA), (198, Status.ALERT)])
+def test_several_dead_sensors_neither_raise_an_alert_nor_hide_one(fly, assess_all, value, cycles, last, status):
+    fleet, dead = fly(at(last)), ["sensor3", "sensor7", "sensor9", "sensor20"]
+    fleet.histories[0].values[-cycles:, [fleet.features.index(name) for name in dead]] = value
+    (found,) = assess_all(fleet)
+    assert (found.status, bool(found.episodes)) == (status, status is Status.ALERT)
+    assert sorted(finding.feature for finding in found.findings) == sorted(dead)
+
+
 @pytest.mark.parametrize(
     "fault", [SensorFault("spike", "sensor4", 30, size=60), SensorFault("step", "sensor4", 20, 30)]
 )

@@ -121,3 +121,8 @@ def test_the_detection_figures_say_how_many_flags_a_faulty_sensor_raised():
     flags = cases.engine_case("step").assessment.flagged_cycles
     assert flags > 0
     assert f"including {flags} that are due to suspect readings" in fleet_report(cases.fleet_case(["alert", "step"]))
+
+
+def test_several_dead_sensors_point_to_the_recorder():
+    text = report(damaged(PLANS["normal"], slice(-6, None), ["sensor3", "sensor9", "sensor20"], lambda _: 0))
+    assert re.search("Check data since cycle 65 .* their recording are the likely cause.* 3 sensors are suspect", text)

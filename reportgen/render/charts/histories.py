@@ -102,12 +102,18 @@ def _where_it_differs(judged: Floats | None, scores: Floats) -> Floats:
 
 
 def _clear_of(line: tuple[Floats, Floats], text: str, heights: list[float], colour: str) -> Label:
-    """The label at the end of the plot, and at the height, where the line crosses it least."""
+    """The label at the first place, of a few along the plot, where the line crosses it least."""
     x, y = line
     width = text_width(text, d.TEXT_SIZE) / 420  # of a plot between a phone's and a page's
     places = [Label(text, 0, height, "start", 4, colour) for height in heights]
     places += [Label(text, 1, height, "end", -4, colour) for height in heights]
-    return min(places, key=lambda place: int(((np.abs(x - place.x) < width) & (np.abs(y - place.y) < 7)).sum()))
+    places += [Label(text, at, height, "middle", 0, colour) for at in (0.5, 0.7, 0.3) for height in heights]
+
+    def crossings(place: Label) -> int:
+        reach = width / 2 if place.align == "middle" else width
+        return int(((np.abs(x - place.x) < reach) & (np.abs(y - place.y) < 7)).sum())
+
+    return min(places, key=crossings)
 
 
 def deviation_chart(page: Page, scored: ScoredEngine, feature: str, width: float) -> Drawing:

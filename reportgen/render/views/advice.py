@@ -12,6 +12,7 @@ from reportgen.render.views.sensors import (
 )
 
 _MOST_FINDINGS = 3  # in the notes, which must leave the first page one page
+_MOST_PROBES = 2  # more seldom fail at once than what they share
 
 
 def notes(story: Story) -> tuple[str, ...]:
@@ -65,7 +66,10 @@ def notes(story: Story) -> tuple[str, ...]:
 def next_steps(story: Story) -> tuple[str, ...]:
     _, found = story.page.language.gettext, story.found
     steps = _engine_steps(story) if found.status == Status.ALERT else []
-    if story.suspects:
+    if len(story.suspects) > _MOST_PROBES:
+        count = len(story.suspects)
+        steps.append(_("Consider checking the recorder and its wiring, as %(count)s sensors are suspect.", count=count))
+    elif story.suspects:
         sensors = story.symbols(story.suspects)
         steps.append(_("Consider checking the probe, wiring and calibration of %(sensors)s.", sensors=sensors))
     if any(each.kind == FindingKind.GAPS for each in story.current) or found.unscored == Unscored.MISSING_DATA:

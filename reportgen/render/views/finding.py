@@ -185,6 +185,8 @@ def _check_data(story: Story) -> list[str]:
         cause = _("This is a fault in the record, and says nothing about the engine.")
     elif first.kind == FindingKind.STUCK:
         cause = _("A working sensor never reads so evenly, so the sensor is the likely cause, not the engine.")
+    elif len(story.suspects) > 1:
+        cause = _("Wear does not move sensors like this, so they or their recording are the likely cause.")
     else:
         cause = _("No related sensor shows this, so the sensor is the likely cause, not the engine.")
     if found.latest_score is None:

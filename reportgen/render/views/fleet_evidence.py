@@ -96,8 +96,10 @@ def detection_view(page: Page, detection: Detection, engines: Sequence[EngineSum
     warnings = [each.warning_cycles for each in outcomes if each.warning_cycles is not None]
     said = [_("False alerts: %(count)s.", count=language.number(sum(each.false_alerts for each in outcomes)))]
     if warnings:
-        text = _(
+        text = language.ngettext(
+            "The open alert was raised %(least)s cycles before failure.",
             "The open alerts were raised a median of %(median)s cycles before failure, and at least %(least)s.",
+            len(warnings),
             median=language.number(float(np.median(warnings))),
             least=min(warnings),
         )
