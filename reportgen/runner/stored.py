@@ -45,7 +45,7 @@ class StoredRun:
         return replace(context, versions=record.versions)
 
     def explain_flagged(self, jobs: int | None = None) -> Iterator[tuple[Engine, tuple[CycleExplanation, ...]]]:
-        """Every flagged cycle explained afresh, by the tasks that the run used, except where the run itself could not."""
+        """Every flagged cycle that the run could explain, explained afresh by the same tasks."""
         failed = {engine.engine for engine in self.record.engines if engine.report_failed}
         flagged = [
             engine
