@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from reportgen.arrays import Bools, Floats
-from reportgen.detector.conditions import OUTSIDE
+from reportgen.detector.conditions import OUTSIDE, Conditions
 from reportgen.detector.healthy import HealthyModel
 from reportgen.detector.misfit_rows import Comparison, find_misfit
 from reportgen.detector.prescaled import in_physical_units, sample_readings
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from reportgen.detector.bundle import Detector
 
 _FEWEST_FOR_A_PATTERN = 3  # engines with the same wild sensor, which then is no coincidence of failures
+_FEWEST_STRAY_CYCLES = 10
 _JUMP = 15  # spreads between one cycle and the next
 _MOST_NAMED = 6
 _STEPS = 10.0 ** -np.arange(7)  # to which an export may round
@@ -39,6 +41,7 @@ def score_checked(detector: "Detector", fleet: Fleet, *, scaled: bool) -> tuple[
     # A header may state another unit than the one that the healthy levels are in.
     trained = {feature.name: feature for feature in (detector.catalogue or cmapss_catalogue()).features}
     features = [trained.get(name) or fleet.catalogue[name] for name in (healthy.features[at] for at in sensors)]
+    _require_settings_in_order(engines, healthy.conditions)
     if all((engine.condition == OUTSIDE).all() for engine in engines):
         raise _outside_the_domain(healthy, fleet)
     if healthy.conditions.settings and not engines[0].settings.shape[1]:
@@ -98,6 +101,23 @@ def _set_aside(engine: ScoredEngine, rows: Bools, misfit: Misfit, detector: "Det
     touched = np.convolve(rows, np.ones(detector.window))[: len(rows)] > 0
     unscored = np.where(touched, Unscored.DOES_NOT_FIT, blanked.unscored)
     return replace(blanked, history=engine.history, unscored=unscored, misfit=misfit)
+
+
+def _require_settings_in_order(engines: Sequence[ScoredEngine], conditions: Conditions) -> None:
+    """Settings near zero can be swapped and leave most cycles inside the domain, to be scored wrongly."""
+    settings = np.concatenate([engine.settings for engine in engines])
+    known = np.isfinite(settings).all(axis=1)
+    outside = (np.concatenate([engine.condition for engine in engines]) == OUTSIDE) & known
+    if outside.sum() < _FEWEST_STRAY_CYCLES:
+        return
+    for pair in combinations(range(settings.shape[1]), 2):
+        order = np.arange(settings.shape[1])
+        order[list(pair)] = pair[::-1]
+        if all((conditions.locate(settings[rows][:, order]) != OUTSIDE).all() for rows in (outside, known)):
+            raise InputError(
+                f"The data does not fit the detector: {' and '.join(conditions.settings[at] for at in pair)} seem to "
+                "be swapped. Check the header, or say what each column is with --columns."
+            )
 
 
 def _outside_the_domain(healthy: HealthyModel, fleet: Fleet) -> InputError:

@@ -193,3 +193,12 @@ def test_no_engine_of_nasas_is_a_misfit_even_with_a_fault_never_seen(public_data
     for seen, unseen in (("FD001", "FD003"), ("FD002", "FD004")):
         training, fleet = (read_fleet(public_data / "cmapss", subset=name, part="train") for name in (seen, unseen))
         assert not any(engine.misfit for engine in score_checked(refitted(training), fleet, scaled=False))
+
+
+@pytest.mark.parametrize(("fleet", "trained"), [(SEA_LEVEL, "one_condition"), (FLEET, "detector")])
+def test_swapped_settings_are_refused(request, fleet, trained):
+    order = list(range(len(fleet.features)))
+    first, second = fleet.features.index("setting1"), fleet.features.index("setting2")
+    order[first], order[second] = second, first
+    with pytest.raises(InputError, match="setting1 and setting2 seem to be swapped"):
+        score_checked(request.getfixturevalue(trained), edited(fleet, lambda values: values[:, order]), scaled=False)
