@@ -49,15 +49,24 @@ class Workspace:
         for name in names:
             path = self.folder / name
             taken = path.is_dir() or (os.path.lexists(path) and name not in ours)
-            folders = (self.folder / parent for parent in Path(name).parents)
-            if blocker := path if taken else next((each for each in folders if each.is_file()), None):
+            if blocker := path if taken else self._not_a_folder(name):
                 raise InputError(f"{blocker} is in the way and reportgen did not write it. Choose another --out.")
+
+    def _not_a_folder(self, name: str) -> Path | None:
+        """A file or a link where one of `name`'s folders belongs. What a link leads to is not the run's."""
+        folders = (self.folder / parent for parent in Path(name).parents[:-1])
+        return next((each for each in folders if each.is_file() or each.is_symlink()), None)
 
     def begin(self, key: str) -> None:
         """Keep unfinished work only if it was done for the same key."""
         if self.note("key") != key.encode():
-            shutil.rmtree(self._work, ignore_errors=True)
+            self._discard_work()
             self.keep_note("key", key.encode())
+
+    def _discard_work(self) -> None:
+        (self._notes / "key").unlink(missing_ok=True)  # first, so that what a kill leaves is never resumed from
+        if self._work.exists():
+            shutil.rmtree(self._work)
 
     def note(self, name: str) -> bytes | None:
         path = self._notes / name
@@ -108,13 +117,18 @@ class Workspace:
         for name in (*record.outputs, RECORD_NAME):
             if (self.staged / name).is_file():
                 _move(self.staged / name, self.folder / name)
-        shutil.rmtree(self.staged if record.has_failures else self._work)  # the notes let a retry do only what failed
+        if record.has_failures:
+            shutil.rmtree(self.staged)  # the notes let a retry do only what failed
+        else:
+            self._discard_work()
 
     def _earlier(self) -> RunRecord | None:
         return read_record(self.folder) if (self.folder / RECORD_NAME).exists() else None
 
     def _delete(self, names: Iterable[str]) -> None:
         for name in names:
+            if self._not_a_folder(name) or (self.folder / name).is_dir():
+                continue
             (self.folder / name).unlink(missing_ok=True)
             with suppress(OSError):  # a folder that still holds something stays
                 for parent in Path(name).parents[:-1]:

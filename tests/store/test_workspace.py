@@ -1,4 +1,5 @@
 import itertools
+import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,15 +14,16 @@ OLD = {"index.html": b"old", "engines/1/report.html": b"old 1", "engines/2/repor
 NEW = {"index.html": b"new", "engines/2/report.html": b"new 2", "engines/3/report.html": b"new 3"}
 
 
+def record_of(run_id, outputs):
+    when = datetime(2026, 1, 1, tzinfo=UTC)
+    return RunRecord(1, "run", run_id, when, Settings(), {}, "", {}, True, None, (), (), (), outputs)
+
+
 def write_run(folder, run_id, files, replace=False):
     with claim(folder) as workspace:
         if workspace.finished(run_id, replace=replace) is None:
             workspace.begin(run_id)
-            outputs = workspace.add_all("", files)
-            when = datetime(2026, 1, 1, tzinfo=UTC)
-            workspace.publish(
-                RunRecord(1, "run", run_id, when, Settings(), {}, "", {}, True, None, (), (), (), outputs)
-            )
+            workspace.publish(record_of(run_id, workspace.add_all("", files)))
 
 
 def test_a_different_run_needs_replace(tmp_path):
@@ -113,3 +115,58 @@ def test_a_record_that_names_a_file_outside_the_run_is_refused(tmp_path):
     with pytest.raises(InputError, match="outside the run"):
         write_run(tmp_path / "run", "b", NEW, replace=True)
     assert (tmp_path / "precious.txt").exists()
+
+
+def test_a_kill_while_work_is_discarded_never_leaves_a_part_to_resume_from(tmp_path, monkeypatch):
+    def killed_midway(folder, **_):
+        (folder / "notes/rows").unlink()
+        raise Killed
+
+    for name, discard in {
+        "other": lambda each: each.begin("b"),
+        "done": lambda each: each.publish(record_of("a", {})),
+    }.items():
+        with claim(tmp_path / name) as workspace:
+            workspace.begin("a")
+            workspace.keep_note("rows", b"1,2")
+            workspace.keep_note("done", b"yes")
+            with monkeypatch.context() as patch, pytest.raises(Killed):
+                patch.setattr(shutil, "rmtree", killed_midway)
+                discard(workspace)
+        with claim(tmp_path / name) as workspace:
+            workspace.begin("a")
+            assert workspace.note("done") is None
+
+
+@pytest.mark.parametrize("target", ["elsewhere", "nowhere"])
+def test_nothing_is_written_through_a_link_and_the_earlier_run_stays_whole(tmp_path, target):
+    (tmp_path / "elsewhere").mkdir()
+    write_run(tmp_path / "run", "a", OLD)
+    (tmp_path / "run/engines/3").symlink_to(tmp_path / target)
+    with pytest.raises(InputError, match="engines/3 is in the way"):
+        write_run(tmp_path / "run", "b", NEW, replace=True)
+    assert not changed_files(tmp_path / "run", read_record(tmp_path / "run"))
+
+
+def test_replacing_spares_a_report_that_was_moved_away_and_linked(tmp_path):
+    write_run(tmp_path / "run", "a", OLD)
+    (tmp_path / "run/engines/1").rename(tmp_path / "archive")
+    (tmp_path / "run/engines/1").symlink_to(tmp_path / "archive")
+    write_run(tmp_path / "run", "b", NEW, replace=True)
+    assert (tmp_path / "archive/report.html").read_bytes() == b"old 1"
+
+
+def test_replacing_spares_a_folder_that_took_an_old_reports_name(tmp_path):
+    write_run(tmp_path, "a", OLD)
+    (tmp_path / "engines/1/report.html").unlink()
+    (tmp_path / "engines/1/report.html").mkdir()
+    write_run(tmp_path, "b", NEW, replace=True)
+    assert (read_record(tmp_path).run_id, (tmp_path / "engines/1/report.html").is_dir()) == ("b", True)
+
+
+def test_the_output_folder_itself_may_be_a_link(tmp_path):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    write_run(tmp_path / "link", "a", OLD)
+    write_run(tmp_path / "link", "b", NEW, replace=True)
+    assert digests(tmp_path / "real").keys() == {*NEW, "run.json"}
