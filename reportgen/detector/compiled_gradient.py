@@ -25,6 +25,7 @@ from reportgen.store.files import write_atomically
 _MOST_RECURRENT_STEPS = 200
 _MOST_WEIGHTS_OVER_STEPS = 10_000_000
 
+_SOURCES = ("gradient_compiler.py", "keras_scorer.py", "network.py")  # a release that changes one compiles afresh
 _DIGEST_BYTES = 32
 
 
@@ -61,15 +62,19 @@ def compiled_gradient(model_file: bytes, network: Network, steps: int) -> Compil
         return compile_gradient(model_file, network)
 
     makers = f"{metadata.version('tensorflow')} {metadata.version('keras')} {GRADIENT_BATCH}".encode()
-    name = hashlib.sha256(makers + Path(__file__).with_name("gradient_compiler.py").read_bytes() + model_file)
+    sources = b"".join(Path(__file__).with_name(source).read_bytes() for source in _SOURCES)
     try:
-        return CompiledGradient(_kept(platformdirs.user_cache_path("reportgen") / name.hexdigest(), compile_now))
+        return CompiledGradient(_kept(hashlib.sha256(makers + sources + model_file).hexdigest(), compile_now))
     except Exception:  # LiteRT has fewer operations than TensorFlow, which then gives the same gradients itself
         return None
 
 
-def _kept(path: Path, make: Callable[[], bytes]) -> bytes:
+def _kept(name: str, make: Callable[[], bytes]) -> bytes:
     """One process makes the content while the others wait. Where nothing can be written, each makes its own."""
+    try:
+        path = platformdirs.user_cache_path("reportgen") / name
+    except RuntimeError:  # the user has no home
+        return make()
     with ExitStack() as lock:
         with suppress(OSError):
             path.parent.mkdir(0o700, parents=True, exist_ok=True)  # a program holds the model's weights
