@@ -33,7 +33,10 @@ def test_the_wheel_holds_one_typed_package_and_only_the_demo_detector(wheel):
     assert {Path(name).suffix for name in names if "/data/" in name} == {".csv", ".toml"}
 
 
-def test_the_demo_runs_from_a_read_only_install(wheel, tmp_path):
+def test_the_demo_runs_from_a_read_only_install_with_a_read_only_home(wheel, tmp_path):
+    temporary = tmp_path / "tmp"
+    temporary.mkdir()
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "NUMBA_", "MPL"))}
     site = tmp_path / "site"
     zipfile.ZipFile(wheel).extractall(site)
     for path in (site, *site.rglob("*")):
@@ -42,10 +45,12 @@ def test_the_demo_runs_from_a_read_only_install(wheel, tmp_path):
     finished = subprocess.run(
         [*outside.without_privileges(), sys.executable, "-c", program, "run"],
         cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(site), "XDG_CACHE_HOME": str(tmp_path / "cache")},
+        env=inherited | {"PYTHONPATH": str(site), "HOME": str(site), "TMPDIR": str(temporary)},
         capture_output=True,
         text=True,
     )
     assert finished.returncode == 0, finished.stderr
     assert len(list(tmp_path.glob("output/demo-*/fleet.pdf"))) == 1
     assert not list(site.rglob("__pycache__"))
+    assert all(line.startswith(("No data", "Explaining", "Writing")) for line in finished.stderr.splitlines())
+    assert not list(temporary.glob("reportgen*"))

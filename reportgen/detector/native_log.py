@@ -5,9 +5,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from reportgen.streams import fill_closed_streams
+
 
 @contextmanager
 def native_log_silenced() -> Iterator[None]:
+    fill_closed_streams()
     sys.stderr.flush()
     original = os.dup(2)
     try:

@@ -3,19 +3,20 @@
 They choose their folders once, on import, so that cannot be done and undone in the caller's process.
 """
 
-import multiprocessing.resource_tracker
 import os
 import shutil
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import platformdirs
 from joblib.externals import loky
 
+from reportgen.runner.pool import ctrl_c_held, prepare_for_workers
 from reportgen.runner.worker import start_local
 
 _PLACES = ("JOBLIB_TEMP_FOLDER", "KERAS_HOME", "MPLCONFIGDIR", "NUMBA_CACHE_DIR", "TMPDIR", "XDG_CACHE_HOME")
@@ -26,23 +27,22 @@ T = TypeVar("T")
 @contextmanager
 def apart(function: Callable[[], T], preload: str, env: dict[str, str]) -> Iterator[Callable[[], T]]:
     """Starts the call, and gives a function that waits for its result. Leaving by an exception stops it."""
-    # Starting a tracker unblocks SIGINT, so it must not be left to the moment when the worker starts.
-    loky.backend.resource_tracker.ensure_running()
-    multiprocessing.resource_tracker.ensure_running()
+    prepare_for_workers()
     worker = loky.ProcessPoolExecutor(1, initializer=start_local, initargs=(os.getpid(), preload), env=env)
-    # The worker inherits the mask, so Ctrl-C reaches only this process.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    process, call = worker.submit(_obey_sigterm), worker.submit(function)
-    try:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    with ExitStack() as on_error:
+        with ctrl_c_held():
+            process, call = worker.submit(_obey_sigterm), worker.submit(function)
+            on_error.callback(_stop, worker, process, call)
         yield call.result
-    except BaseException:
-        has_started = process.done()
-        if has_started and not call.done():
-            os.kill(process.result(), signal.SIGTERM)
-        worker.shutdown(kill_workers=not has_started)
-        raise
+        on_error.pop_all()
     worker.shutdown(wait=False)
+
+
+def _stop(worker: Any, process: Future[int], call: Future[T]) -> None:
+    has_started = process.done()
+    if has_started and not call.done():
+        os.kill(process.result(), signal.SIGTERM)
+    worker.shutdown(kill_workers=not has_started)
 
 
 def _obey_sigterm() -> int:

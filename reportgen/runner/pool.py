@@ -13,6 +13,7 @@ from joblib.externals import loky
 
 from reportgen.errors import InputError
 from reportgen.runner.worker import Failure, Task, execute, start_local
+from reportgen.streams import fill_closed_streams
 
 _T = TypeVar("_T", bound=Task)
 _IDLE_SECONDS = 86_400  # workers wait out a first training, since none may be forked once TensorFlow has started
@@ -75,14 +76,27 @@ def _noting(tasks: list[tuple[int, _T]], started: list[int]) -> Iterator[tuple[i
         yield index, task
 
 
-def _parallel(calls: Iterable[Any]) -> Generator[Any, None, None]:
-    # Workers inherit the mask, so Ctrl-C reaches only the driver, which then stops them.
+def prepare_for_workers() -> None:
+    fill_closed_streams()
+    # Starting a tracker unblocks SIGINT, so it must not be left to the moment when the workers start.
+    loky.backend.resource_tracker.ensure_running()
+    multiprocessing.resource_tracker.ensure_running()
+
+
+@contextmanager
+def ctrl_c_held() -> Iterator[None]:
+    """Workers started meanwhile inherit the mask, so Ctrl-C reaches only the driver, which then stops them."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        results: Generator[Any, None, None] = parallel(calls)
+        yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _parallel(calls: Iterable[Any]) -> Generator[Any, None, None]:
+    parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    with ctrl_c_held():
+        results: Generator[Any, None, None] = parallel(calls)
     return results
 
 
@@ -111,9 +125,7 @@ def _local_pool(workers: int, preload: str) -> Iterator[Pool]:
         with joblib.parallel_config("sequential"):
             yield Pool(1)
         return
-    # Starting a tracker unblocks SIGINT, so it must not be left to the moment when the workers start.
-    loky.backend.resource_tracker.ensure_running()
-    multiprocessing.resource_tracker.ensure_running()
+    prepare_for_workers()
     with joblib.parallel_config(
         "loky",
         n_jobs=workers,

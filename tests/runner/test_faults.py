@@ -2,6 +2,8 @@ import os
 import resource
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from dataclasses import replace
 
@@ -94,6 +96,36 @@ def test_ctrl_c_ends_with_a_plain_message_and_no_process(tmp_path, engines_done)
     assert finished.stderr.splitlines()[-1].startswith("reportgen: Interrupted")
     assert "Traceback" not in finished.stderr
     wait_until(lambda: not alive(process.pid))
+
+
+def test_closed_standard_streams_change_nothing(tmp_path, undisturbed):
+    assert commands.reportgen(*RUN, "--out", tmp_path, preexec_fn=lambda: os.closerange(0, 3)).returncode == 0
+    assert commands.digests(tmp_path) == undisturbed
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_python_without_standard_streams_makes_every_report(tmp_path, jobs):
+    program = f"""
+import sys, reportgen
+sys.stdout = sys.stderr = None
+sys.exit(len(reportgen.run(engines="SIM-102", format="html", jobs={jobs}).failures))
+"""
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("descriptor", [1, 2])
+def test_a_log_on_a_full_disk_gives_the_status_of_a_full_disk(tmp_path, monkeypatch, descriptor):
+    def redirect():
+        os.dup2(os.open("/dev/full", os.O_WRONLY), descriptor)
+
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    finished = commands.reportgen("evaluate", "--out", tmp_path, preexec_fn=redirect)
+    assert (finished.returncode, "Exception" in finished.stderr) == (2, False)
+
+
+def test_a_name_outside_the_terminals_encoding_is_escaped(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert commands.reportgen("evaluate", "--out", tmp_path / "año").stdout.endswith("a\\xf1o/results\n")
 
 
 def test_a_disk_that_takes_no_more_ends_the_run_plainly(tmp_path):
