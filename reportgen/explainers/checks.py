@@ -12,6 +12,7 @@ from reportgen.explainers.results import Agreement, Attribution, Clearing, Delet
 
 AGREEING_SHARE = 0.75
 NEGLIGIBLE = 0.02  # of the precision scale
+RANDOM_EVALUATIONS = 300
 SCREENED_SETS = 128
 CONFIRMED_SETS = 2
 
@@ -76,11 +77,14 @@ def _absent(game: Game, sets: list[Ints]) -> Bools:
 
 
 def _random_curve(game: Game, rng: np.random.Generator) -> Floats:
-    """The mean over every rotation of a random order, which puts each sensor in each place once."""
-    sensors = len(game.varying_features)
-    turns = np.zeros((sensors, game.window.shape[1]), np.int64)
-    turns[:, game.varying_features] = (rng.permutation(sensors) + np.arange(sensors)[:, None]) % sensors
-    references = np.resize(rng.permutation(len(game.references)), sensors)
+    """The mean over every rotation of random orders, which puts each sensor in each place equally often."""
+    sensors, available = len(game.varying_features), len(game.references)
+    # With few sensors, one order's rotations would meet too few references to say what is usual.
+    count = min(max(1, RANDOM_EVALUATIONS // (sensors * (sensors - 1))), available)
+    orders = np.array([rng.permutation(sensors) for _ in range(count)])
+    turns = np.zeros((sensors * count, game.window.shape[1]), np.int64)
+    turns[:, game.varying_features] = np.vstack([(orders + shift) % sensors for shift in range(sensors)])
+    references = np.resize(rng.permutation(available), len(turns))
     curve: Floats = game.walks(np.tile(turns, len(game.window)), sensors, references).mean(axis=0)[::-1]
     # These few references end at their own mean score; take out their share of the difference at each step.
     return curve + np.linspace(0, game.problem.base_value - curve[-1], sensors + 1)

@@ -114,3 +114,10 @@ def test_replay_names_what_was_changed(name, change):
     replayed = explain(*random_case(0, (4, 5), bend=2.0))
     arrays = stored(replayed)
     assert disagreements({**arrays, name: change(arrays[name])}, replayed) == [name]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_random_choice_between_two_sensors_is_their_mean(seed):
+    problem, window = random_case(seed, shape=(2, 2), bend=1.0)
+    expected = np.mean([mean_score(problem, window, present) for present in np.eye(2, dtype=bool)])
+    assert explain(problem, window).deletion.random[1] == pytest.approx(expected, rel=1e-5)
