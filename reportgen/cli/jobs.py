@@ -164,9 +164,7 @@ def _evaluate(args: argparse.Namespace, progress: Progress) -> int:
 
 
 def _explain(args: argparse.Namespace, _: Progress) -> int:
-    from reportgen.explainers.describing import describe
-
-    print(describe(reportgen.explain(**_keywords(args))))
+    print(reportgen.explain(**_keywords(args)))
     return 0
 
 

@@ -9,7 +9,6 @@ from reportgen.explainers.ranking import LEADING, descending, leading_features
 from reportgen.explainers.results import Attribution, CrossCheck, CycleExplanation, Method, StockMethod
 from reportgen.explainers.surrogate import LEAST_R_SQUARED
 
-SHOWN_SENSORS = 10
 METHODS = {Method.SHAP: "SHAP", Method.LIME: "LIME", Method.IG: "Integrated Gradients"}
 STOCK_METHODS = {
     StockMethod.PERMUTATION: "shap.PermutationExplainer",
@@ -73,11 +72,10 @@ def _tables(explanation: CycleExplanation) -> list[_Table]:
 def _sensors(explanation: CycleExplanation) -> _Table:
     shap, features = explanation.shap, explanation.features
     assert shap.feature_stderr is not None
-    order = descending(shap.by_feature)
     # One number of decimals, so that the columns can be compared by eye.
     largest = float(abs(shap.by_feature).max())
     decimals = max(0, 3 - math.floor(math.log10(largest))) if largest else 3
-    rows: list[tuple[str, ...]] = [
+    rows = [
         (
             _full_name(explanation, features[index]),
             f"{shap.by_feature[index]:+.{decimals}f} ± {shap.feature_stderr[index]:.{decimals}f}",
@@ -85,11 +83,8 @@ def _sensors(explanation: CycleExplanation) -> _Table:
             f"{explanation.ig.by_feature[index]:+.{decimals}f}",
             _physical(explanation, features[index]),
         )
-        for index in order[:SHOWN_SENSORS]
+        for index in descending(shap.by_feature)
     ]
-    if len(others := order[SHOWN_SENSORS:]):
-        sums = (f"{each.by_feature[others].sum():+.{decimals}f}" for each in (shap, explanation.lime, explanation.ig))
-        rows.append((f"{len(others)} more", *sums, ""))
     header = ("Sensor", "SHAP ± s.e.", "LIME", "Int. Gradients", "Window mean" if explanation.deviations else "")
     return _Table("What each sensor adds to the score", header, rows)
 
@@ -119,6 +114,8 @@ def _agreement_words(explanation: CycleExplanation) -> str:
         METHODS[each.method]: _symbol(explanation, leading_features(each, explanation.features)[0])
         for each in (explanation.shap, explanation.lime, explanation.ig)
     }
+    if agreement.compared == 1:
+        return "The detector has one sensor, so the methods cannot disagree."
     shared = f"share {agreement.shared} of their first {agreement.compared} sensors"
     if agreement.same_leader:
         return f"All three methods put {leaders['SHAP']} first, and {shared}."
@@ -127,9 +124,12 @@ def _agreement_words(explanation: CycleExplanation) -> str:
 
 
 def _deletion_words(explanation: CycleExplanation) -> str:
-    count = min(LEADING, len(explanation.features))
+    count = min(LEADING, len(explanation.features) - 1)  # with all of them returned, every order ends alike
+    if not count:
+        return "There is no other sensor to compare it with."
+    first = f"first {count} sensors" if count > 1 else "first sensor"
     return (
-        f"With SHAP's first {count} sensors at healthy values the score is {explanation.deletion.ranked[count]:.4g}; "
+        f"With SHAP's {first} at healthy values the score is {explanation.deletion.ranked[count]:.4g}; "
         f"with {count} chosen at random it is {explanation.deletion.random[count]:.4g}."
     )
 

@@ -141,6 +141,11 @@ class CycleExplanation:
 
         return describe_html(self)
 
+    def __str__(self) -> str:
+        from reportgen.explainers.describing import describe
+
+        return describe(self)
+
     def __repr__(self) -> str:
         return f"<CycleExplanation of engine {self.engine!r} at cycle {self.cycle}>"
 
