@@ -7,6 +7,7 @@ from reportgen.errors import InputError
 
 if TYPE_CHECKING:
     from reportgen.detector.bundle import open_detector
+    from reportgen.explainers.conversions import to_shap
     from reportgen.fleet.fetch import fetch
     from reportgen.fleet.reading import read_fleet
     from reportgen.runner.detectors import import_model, train
@@ -29,6 +30,7 @@ __all__ = [
     "package",
     "read_fleet",
     "run",
+    "to_shap",
     "train",
     "verify",
 ]
@@ -44,6 +46,7 @@ _HOMES = {
     "package": "runner.packaging",
     "read_fleet": "fleet.reading",
     "run": "runner.reporting",
+    "to_shap": "explainers.conversions",
     "train": "runner.detectors",
     "verify": "runner.verifying",
 }
@@ -53,7 +56,10 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'reportgen' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"reportgen.{_HOMES[name]}"), name)
+        from reportgen.calls import public
+
+        job = getattr(importlib.import_module(f"reportgen.{_HOMES[name]}"), name)
+        return globals().setdefault(name, public(job))
 
 
 def __dir__() -> list[str]:

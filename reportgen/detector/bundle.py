@@ -33,7 +33,7 @@ DESCRIPTION, MODEL, REFERENCE = "detector.json", "model.keras", "reference.npy"
 PARITY_TOLERANCE = 1e-5
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Detector:
     features: tuple[str, ...]
     window: int
@@ -47,6 +47,12 @@ class Detector:
     # The compiled scorer's largest difference from Keras on the reference windows; None when TensorFlow scores.
     parity: float | None = None
     catalogue: Catalogue | None = None  # the user's own, if it was trained with one
+
+    def __repr__(self) -> str:
+        return (
+            f"<Detector {self.id}: {self.card.architecture}; windows of {self.window} × {len(self.features)}; "
+            f"threshold {self.threshold:.4g}>"
+        )
 
     @cached_property
     def id(self) -> str:

@@ -1,5 +1,6 @@
 """The notebook method: min-max scaling, and a 16 → 8 → 8 → 16 autoencoder trained on the first 85% of each life."""
 
+import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -96,9 +97,8 @@ def _min_max(fleet: Fleet, healthy: HealthyModel) -> Scaling:
 
 def _fitted_network(training: Training, options: TrainingOptions, rng: np.random.Generator, progress: Progress) -> Any:
     from reportgen.detector.fitting import fit
-    from reportgen.detector.tensorflow_setup import keras
 
-    keras.utils.set_random_seed(options.seed)
+    random.seed(options.seed)  # Keras seeds its initialisers from it; the other generators are the caller's
     model = _network(options.cell, options.window, len(training.healthy.features))
     count = STEPS_A_ROUND * BATCH
     inputs, rows = _healthy_inputs(training.fitted, training.healthy_fraction)

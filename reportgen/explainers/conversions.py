@@ -1,5 +1,6 @@
 """An explanation as a data frame, and as a shap.Explanation."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,19 +37,30 @@ def to_frame(explanation: CycleExplanation, by: str) -> pd.DataFrame:
     raise InputError(f"`by` must be 'sensor' or 'cell', not {by!r}.")
 
 
-def to_shap(explanation: CycleExplanation, by: str) -> "shap.Explanation":
+def to_shap(explanations: CycleExplanation | Iterable[CycleExplanation], by: str = "sensor") -> "shap.Explanation":
+    """One explanation for shap's waterfall, or several of one detector, a row each, for its beeswarm and heatmap."""
     import shap
 
-    frame = to_frame(explanation, by)
-    catalogue = explanation.catalogue
-    names = [catalogue[name].symbol if catalogue else name for name in frame.index.get_level_values("feature")]
+    several = list(explanations) if isinstance(explanations, Iterable) else [explanations]
+    if not several or not all(isinstance(each, CycleExplanation) for each in several):
+        raise InputError("to_shap takes one or more results of reportgen.explain.")
+    if len({(each.features, each.window.shape, each.base_value) for each in several}) > 1:
+        raise InputError("These explanations come from different detectors, so their values cannot be compared.")
+    frames = [to_frame(each, by) for each in several]
+    index, catalogue = frames[0].index, several[0].catalogue
+    names = [catalogue[name].symbol if catalogue else name for name in index.get_level_values("feature")]
     if by == "cell":
-        lags = frame.index.get_level_values("lag")
+        lags = index.get_level_values("lag")
         names = [f"{name}, t−{lag}" if lag else f"{name}, t" for name, lag in zip(names, lags, strict=True)]
+    rows = slice(None) if isinstance(explanations, Iterable) else 0
+    values, errors, inputs = (
+        np.array([frame[column] for frame in frames], np.float64)[rows] for column in ("shap", "shap_stderr", "input")
+    )
     return shap.Explanation(
-        values=frame["shap"].to_numpy(copy=True),
-        base_values=explanation.base_value,
-        data=frame["input"].to_numpy(copy=True),
+        values=values,
+        base_values=np.array([each.base_value for each in several])[rows],
+        data=inputs,
+        display_data=inputs.round(3),  # the force plot prints every digit
         feature_names=names,
-        error_std=frame["shap_stderr"].to_numpy(copy=True),
+        error_std=errors,
     )

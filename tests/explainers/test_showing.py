@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import reportgen
 from reportgen.assess.results import Deviation
 from reportgen.errors import InputError
 from reportgen.explainers.cross_check import confirm_by_permutation, cross_check
@@ -44,6 +45,22 @@ def test_shaps_own_plots_take_an_explanation(explanation, by, name, plot):
     labels = [label.get_text() for each in axes.figure.axes for label in each.get_yticklabels()]
     plt.close("all")
     assert any(name in label for label in labels)
+
+
+@pytest.mark.parametrize("by", ["sensor", "cell"])
+def test_several_explanations_make_a_beeswarm(case, explanation, by):
+    import matplotlib.pyplot as plt
+    import shap
+
+    other = explain(case[0], case[1] / 2)
+    converted = reportgen.to_shap([explanation, other], by)
+    assert converted.base_values + converted.values.sum(axis=1) == pytest.approx([explanation.score, other.score])
+    plt.switch_backend("agg")
+    labels = [label.get_text() for label in shap.plots.beeswarm(converted, show=False).get_yticklabels()]
+    plt.close("all")
+    assert "T50" in labels[-1]
+    with pytest.raises(InputError, match="different detectors"):
+        reportgen.to_shap([explanation, replace(other, base_value=9.0)])
 
 
 def test_frames_hold_each_methods_values(explanation):
