@@ -51,7 +51,8 @@ class NewEngines:
         means = np.where(usable, deviations[:first], 0).cumsum(axis=0) / count
         along, spread = _project(means, self.axes), self.variances + 1 / count
         features = len(self.variances)
-        is_far = (along**2 / spread).sum(axis=1) > features + _LIMIT_DEVIATIONS * np.sqrt(2 * features)
+        limit = features + _LIMIT_DEVIATIONS * np.sqrt(2 * features)
+        is_far = (along**2 / spread).sum(axis=1) > limit
         offsets = np.where(is_far[:, None], 0, _project(along * self.variances / spread, self.axes.T))
         offsets = offsets[np.minimum(np.arange(len(ages)), first - 1)]
 
@@ -61,8 +62,15 @@ class NewEngines:
         offsets[wearing[np.minimum(np.arange(len(ages)), probation - 1)]] = 0
         if wearing[-1]:
             return Baseline(offsets, is_own=False, is_worn=True)
-        far = bool(is_far[-1])
-        return Baseline(offsets, not far, far and bool(self._wear_in(means[-1:] * np.sqrt(count[-1]))[1][0]))
+        # New engines differ along the wear directions too, so the shape says nothing if one sensor makes the distance.
+        is_worn = is_far[-1] and self._distance_of_the_rest(along[-1], spread[-1]) > limit
+        is_worn = is_worn and self._wear_in(means[-1:] * np.sqrt(count[-1]))[1][0]
+        return Baseline(offsets, not is_far[-1], bool(is_worn))
+
+    def _distance_of_the_rest(self, along: Floats, spread: Floats) -> float:
+        """The squared distance from new engines without the sensor that adds most to it, if there are enough others."""
+        parts = _project((along / spread)[None], self.axes.T)[0] ** 2 / (self.axes**2 / spread).sum(axis=1)
+        return float((along**2 / spread).sum() - parts.max() * (len(spread) > _WEAR_DIRECTIONS))
 
     def _wear_in(self, changes: Floats) -> tuple[Floats, Bools]:
         """Each change's length along the wear directions, and whether it looks like wear and not a sensor's fault."""

@@ -108,6 +108,18 @@ def test_an_early_sensor_fault_is_neither_absorbed_nor_called_mid_life(detector,
     assert ((engine.readings - engine.healthy) / detector.healthy.noise[engine.condition])[-20:, column].mean() > 9
 
 
+@pytest.mark.parametrize(("kind", "size"), [("step", 3), ("step", -5), ("spike", 40)])
+def test_a_sensor_fault_does_not_make_an_engines_own_offset_pass_for_wear(detector, kind, size):
+    plans = [
+        EnginePlan(f"{sensor}-{copy}", 250, 30, faults=(SensorFault(kind, sensor, 1, size=size),))
+        for sensor in detector.features
+        for copy in range(8)
+    ]
+    engines = score_fleet(detector, fly(*plans))
+    assert sum(not engine.own_baseline for engine in engines) > len(engines) / 10
+    assert not any(engine.starts_mid_life for engine in engines)
+
+
 def test_absurd_readings_give_a_finite_flagged_score(detector):
     fleet = fly(EnginePlan("1", 200, 30))
     fleet.histories[0].values[[4, 25], fleet.features.index("sensor4")] = 1e200
