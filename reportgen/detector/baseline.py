@@ -14,6 +14,7 @@ BASELINE_CYCLES = 20
 PROBATION_CYCLES = 60  # an engine that wears quickly this soon was not new, and loses its baseline from then on
 
 _WEAR_DIRECTIONS = 3
+_WILD = 6.0  # standard deviations
 _LEAST_RISE_LIMIT = 6.0  # standard errors
 _LIMIT_DEVIATIONS = 6.5  # wide, as a new engine that loses its baseline is judged less well for life
 
@@ -46,9 +47,7 @@ class NewEngines:
     def baseline(self, life: Life) -> Baseline:
         ages, deviations = life.ages, life.deviations
         first, probation = np.searchsorted(ages, [BASELINE_CYCLES, PROBATION_CYCLES])
-        usable = np.isfinite(deviations[:first]).all(axis=1, keepdims=True)
-        count = np.maximum(usable.cumsum(axis=0), 1)
-        means = np.where(usable, deviations[:first], 0).cumsum(axis=0) / count
+        means, count = _means_so_far(deviations[:first])
         along, spread = _project(means, self.axes), self.variances + 1 / count
         features = len(self.variances)
         limit = features + _LIMIT_DEVIATIONS * np.sqrt(2 * features)
@@ -69,15 +68,37 @@ class NewEngines:
 
     def _distance_of_the_rest(self, along: Floats, spread: Floats) -> float:
         """The squared distance from new engines without the sensor that adds most to it, if there are enough others."""
-        parts = _project((along / spread)[None], self.axes.T)[0] ** 2 / (self.axes**2 / spread).sum(axis=1)
-        return float((along**2 / spread).sum() - parts.max() * (len(spread) > _WEAR_DIRECTIONS))
+        if len(spread) > _WEAR_DIRECTIONS:
+            pulls, stiffness = (self.axes * along / spread).sum(axis=1), (self.axes**2 / spread).sum(axis=1)
+            sensor = np.argmax(pulls**2 / stiffness)
+            along = along - self.axes[sensor] * pulls[sensor] / stiffness[sensor]
+        return float((along**2 / spread).sum())
 
     def _wear_in(self, changes: Floats) -> tuple[Floats, Bools]:
         """Each change's length along the wear directions, and whether it looks like wear and not a sensor's fault."""
+        changes = self._without_fault(changes)
         along, squares = np.square(_project(changes, self.wear_axes)).sum(axis=1), np.square(changes)
         beside = squares.sum(axis=1) - along - len(self.variances)
         is_shared = (squares.max(axis=1) < 0.7 * squares.sum(axis=1)) | (len(self.variances) <= _WEAR_DIRECTIONS)
         return np.sqrt(along), is_shared & (along > 2 * beside)
+
+    def _without_fault(self, changes: Floats) -> Floats:
+        """A sensor that leads a change and is far from what the others imply is set to that, so it hides no wear."""
+        beside = changes - _project(_project(changes, self.wear_axes), self.wear_axes.T)
+        freedom = np.maximum(1 - np.square(self.wear_axes).sum(axis=1), 1e-6)
+        leads = np.abs(changes) == np.abs(changes).max(axis=1, keepdims=True)
+        return np.where(leads & (np.abs(beside) > _WILD * np.sqrt(freedom)), changes - beside / freedom, changes)
+
+
+def _means_so_far(deviations: Floats) -> tuple[Floats, Ints]:
+    """After each row, the mean and number of the whole rows up to it. A wild reading counts as its sensor's median."""
+    rows = np.arange(len(deviations))
+    seen = np.tri(len(rows), dtype=np.bool_) & np.isfinite(deviations).all(axis=1)
+    count = np.maximum(seen.sum(axis=1, keepdims=True), 1)
+    values = np.where(seen[:, :, None], deviations, np.inf)
+    medians = np.sort(values, axis=1)[rows, (count[:, 0] - 1) // 2][:, None]
+    values = np.where((values < medians - _WILD) | (values > medians + _WILD), medians, values)
+    return np.where(seen[:, :, None], values, 0).cumsum(axis=1)[:, -1] / count, count
 
 
 def _project(rows: Floats, axes: Floats) -> Floats:

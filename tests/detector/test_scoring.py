@@ -108,16 +108,29 @@ def test_an_early_sensor_fault_is_neither_absorbed_nor_called_mid_life(detector,
     assert ((engine.readings - engine.healthy) / detector.healthy.noise[engine.condition])[-20:, column].mean() > 9
 
 
-@pytest.mark.parametrize(("kind", "size"), [("step", 3), ("step", -5), ("spike", 40)])
-def test_a_sensor_fault_does_not_make_an_engines_own_offset_pass_for_wear(detector, kind, size):
+@pytest.mark.parametrize("size", [3, -5, 1e30])
+def test_a_sensor_fault_does_not_make_an_engines_own_offset_pass_for_wear(detector, size):
     plans = [
-        EnginePlan(f"{sensor}-{copy}", 250, 30, faults=(SensorFault(kind, sensor, 1, size=size),))
+        EnginePlan(f"{sensor}-{copy}", 250, 30, faults=(SensorFault("step", sensor, 1, size=size),))
         for sensor in detector.features
         for copy in range(8)
     ]
     engines = score_fleet(detector, fly(*plans))
-    assert sum(not engine.own_baseline for engine in engines) > len(engines) / 10
+    assert sum(not engine.own_baseline for engine in engines) > len(engines) / 4
     assert not any(engine.starts_mid_life for engine in engines)
+
+
+@pytest.mark.parametrize("row", [0, 3, 19])
+@pytest.mark.parametrize("size", [80, -1e9])
+def test_a_wild_early_reading_changes_neither_the_baseline_nor_a_mid_life_start(detector, row, size):
+    column = detector.features.index("sensor11")
+    new, worn = (simulate_fleet(20, seed=7, conditions=3, to_failure=True, start=start) for start in (0, 0.6))
+    for clean in (*score_fleet(detector, new), *score_fleet(detector, renumbered(worn))):
+        readings = clean.readings.copy()
+        readings[row, column] += size * clean.noise[row, column]
+        spiked = rescore(detector, clean, readings)
+        assert (spiked.own_baseline, spiked.starts_mid_life) == (clean.own_baseline, clean.starts_mid_life)
+        assert spiked.scores[-1] == pytest.approx(clean.scores[-1], rel=0.02)
 
 
 def test_absurd_readings_give_a_finite_flagged_score(detector):
