@@ -114,12 +114,21 @@ def _at_recall(scored: Sequence[ScoredEngine], recall: float) -> tuple[float, fl
     return false_alarms / len(others), 2 * hits / (hits + false_alarms + len(faults))
 
 
+def _recovers(engine: ScoredEngine) -> bool:
+    """Whether a flagged score falls by a quarter within one window, as it would after a repair."""
+    now, later = slice(-engine.window), slice(engine.window, None)
+    return bool((engine.flagged[now] & (engine.scores[later] < 0.75 * engine.scores[now])).any())
+
+
 def cross_validation_rows(subset: str, keep: Path | None) -> Iterable[list[str]]:
     pairs = folds(subset, keep)
     default = [engine for trained, unseen in pairs for engine in score_fleet(trained, unseen)]
     plain = [engine for trained, unseen in pairs for engine in without_network(trained, subset, unseen)]
     for name, scored in (("default", default), ("no network", plain)):
         yield [subset, name, *_figures(scored), _in_service(scored)]
+    rest = [engine for engine in default if not _recovers(engine)]
+    if recovering := len(default) - len(rest):
+        yield [subset, f"default, without {recovering} engines that recover", *_figures(rest), _in_service(rest)]
 
 
 def test_file_rows(subset: str, keep: Path | None) -> Iterable[list[str]]:
