@@ -4,6 +4,7 @@ Weights, biases and activations share one array, `memory`. A row of it is one qu
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
@@ -24,7 +25,10 @@ def _inlined(function: Callable[_P, _R]) -> Callable[_P, _R]:
 
 
 def _compiled(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    return cast("Callable[_P, _R]", numba.njit(function, cache=True, nogil=True, _nrt=False, error_model="numpy"))
+    compiled = numba.njit(function, nogil=True, _nrt=False, error_model="numpy")
+    with suppress(RuntimeError):  # neither the package's folder nor the user's cache folder can be written
+        compiled.enable_caching()
+    return cast("Callable[_P, _R]", compiled)
 
 
 @_inlined

@@ -70,7 +70,7 @@ class ColumnReading:
     meaning: str | None  # a feature's name, "engine", "cycle", "rul", "date" or "shop_visit"; None when ignored
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Fleet:
     features: tuple[str, ...]  # the columns present, in catalogue order
     histories: tuple[History, ...]  # in natural order of engine id
@@ -80,6 +80,10 @@ class Fleet:
     simulated: bool = False  # made by this package's simulator
     nasa_subset: str | None = None  # read from NASA's folder or zip, which documents must credit
     notes: tuple[str, ...] = ()  # English sentences on what the reader decided, skipped or could not use
+
+    def __repr__(self) -> str:
+        cycles = sum(len(history.cycles) for history in self.histories)
+        return f"<Fleet of {len(self.histories):,} {'simulated ' * self.simulated}engines, {cycles:,} cycles>"
 
 
 def natural_order(engine: str) -> tuple[list[str | tuple[int, str]], str]:

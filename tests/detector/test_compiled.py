@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -59,3 +63,10 @@ def test_gradients_match_finite_differences(model, scorer):
 def test_saving_a_model_again_gives_the_same_bytes(model):
     saved = model_to_bytes(model)
     assert model_to_bytes(load_model(saved)) == saved
+
+
+def test_the_scorer_works_where_its_code_cannot_be_cached(tmp_path):
+    (tmp_path / "file").touch()
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": str(tmp_path / "file/x")}
+    program = "import reportgen.detector.compiled_kernel as kernel; assert kernel.forward.stats.cache_path is None"
+    subprocess.run([sys.executable, "-c", program], env=os.environ | nowhere, check=True)
