@@ -47,7 +47,10 @@ def _scored_row(scored: ScoredEngine, cycle: int) -> int:
     engine, cycles = scored.history.engine, scored.history.cycles
     rows = np.flatnonzero(cycles == cycle)
     if not len(rows):
-        raise InputError(f"Engine {engine} has no cycle {cycle}. Its cycles run from {cycles[0]} to {cycles[-1]}.")
+        skipped = ", but the data skips that one" * bool(cycles[0] < cycle < cycles[-1])
+        raise InputError(
+            f"Engine {engine} has no cycle {cycle}. Its cycles run from {cycles[0]} to {cycles[-1]}{skipped}."
+        )
     if reason := _WHY_UNSCORED.get(Unscored(scored.unscored[rows[0]])):
         raise InputError(f"Cycle {cycle} of engine {engine} has no score to explain: {reason}.")
     return int(rows[0])
