@@ -55,6 +55,16 @@ def test_another_models_program_is_never_served(cache):
     assert not np.allclose(compiled(model).gradients(WINDOWS), before)
 
 
+def test_a_user_without_a_home_gets_the_same_program(cache, monkeypatch):
+    model = COMPILED["dense only"]()
+    expected = compiled(model).gradients(WINDOWS)
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.delenv("HOME")
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    monkeypatch.chdir(cache)
+    np.testing.assert_array_equal(compiled(model).gradients(WINDOWS), expected)
+
+
 def test_with_nowhere_to_keep_it_the_gradients_are_the_same_and_nothing_is_printed(tmp_path):
     (tmp_path / "file").touch()
     program = """
