@@ -9,7 +9,6 @@ import os
 import sys
 import tempfile
 from pathlib import Path
-from statistics import median
 
 import pandas as pd
 
@@ -74,7 +73,7 @@ def main_jobs(bench):
         "A mistyped option": bench.time(REPORTGEN, "run", "--formt", status=2),
     }
     after = bench.yardstick()
-    k = median((before, after))
+    k = min(before, after)  # a slow yardstick would flatter every job
     print(f"K = {k:.1f} s ({before:.1f} before, {after:.1f} after) on {len(os.sched_getaffinity(0))} cores\n")
     rows = [(job, f"{took.seconds:.2f}", f"{took.seconds / k:.3f}", _memory(took)) for job, took in timings.items()]
     print_table(("Job", "Seconds", "In K", "Largest process, MB"), rows)

@@ -37,6 +37,8 @@ def execute(shared: Any, index: int, task: Task) -> tuple[int, Any]:
             return index, task.run(shared_by_key[shared] if isinstance(shared, str) else shared)
         except Exception as error:
             return index, Failure(f"{type(error).__name__}: {error}")
+        finally:
+            gc.collect(0)  # a laid-out page is all cycles; freed at once, its memory serves the next while still cached
 
 
 def tune_process() -> None:
