@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -19,7 +20,8 @@ def start(*arguments, prefix=(), **options):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        **options,
+        # Tests that a shell runs in the background ignore Ctrl-C, and the command would inherit that.
+        **{"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)} | options,
     )
 
 

@@ -52,7 +52,7 @@ def read_fleet(
     lives = None if rul is None else read_lives(rul)
 
     def read_alone(file: InputFile | None, layout: Layout) -> Fleet:
-        if subset is not None:
+        if subset is not None and subset.upper() not in layout.outline.table.name.upper():
             raise InputError(
                 f"--subset chooses from NASA's folder or zip, and {layout.outline.table.name} is a single table. "
                 "Name the folder, or leave --subset out."

@@ -241,3 +241,15 @@ def test_a_leading_sensor_is_named_only_if_it_speaks_for_the_status(
     )
     [message] = write(variant(demo_run, tmp_path / "run", engines=(engine,)))
     assert [("Leading sensor: T50" in body) for body in bodies(message)] == [is_named, is_named]
+
+
+def test_long_lists_are_cut_and_say_how_much_is_left_out(demo_run, tmp_path, monkeypatch):
+    monkeypatch.setattr("reportgen.render.mail.MAX_ROWS", 2)
+    mail(
+        variant(demo_run, tmp_path / "run", {"previous_run_id": "0" * 12}, changes=CHANGES),
+        sender=A,
+        to=A,
+        out=tmp_path / "out",
+    )
+    for body in bodies(parse(next((tmp_path / "out").glob("*.eml")).read_bytes())):
+        assert re.findall(r"And (\d+) more", body) == ["4", "1"]

@@ -240,3 +240,8 @@ def test_a_column_without_readings_is_left_out(saved):
 )
 def test_spellings(header, meaning):
     assert feature_names([header], cmapss_catalogue()) == [meaning]
+
+
+def test_a_subset_that_the_file_is_named_for_is_accepted(tmp_path):
+    frame_of().to_csv(tmp_path / "test_FD001.csv", index=False)
+    assert_same(read_fleet(tmp_path / "test_FD001.csv", subset="fd001"))

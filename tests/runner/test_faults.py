@@ -88,7 +88,7 @@ def test_a_killed_worker_costs_nothing(tmp_path, undisturbed, engines_done):
 
 @pytest.mark.parametrize("engines_done", [0, 1])
 def test_ctrl_c_ends_with_a_plain_message_and_no_process(tmp_path, engines_done):
-    process = commands.start(*RUN, "--out", tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = commands.start(*RUN, "--out", tmp_path)
     wait_until(lambda: commands.workers(process) and len(done(tmp_path)) >= engines_done)
     os.killpg(process.pid, signal.SIGINT)
     finished = commands.finish(process)
