@@ -91,3 +91,4 @@ class FleetCase:
     summary: FleetSummary | None  # None when no window could be scored
     detection: Detection | None
     attachments: dict[str, bytes]
+    training_engines: int = 0  # of these engines, how many the detector was made from

@@ -10,6 +10,7 @@ import numpy as np
 from reportgen.assess.results import Change
 from reportgen.detector.bundle import Detector
 from reportgen.detector.card import CaveatKind
+from reportgen.detector.fingerprints import shared_engines
 from reportgen.explainers.results import FleetSummary
 from reportgen.fleet.history import Catalogue, Fleet
 from reportgen.render.inputs import Context, EngineSummary, FleetCase, Look
@@ -77,6 +78,7 @@ def fleet_case(
         summary=summary,
         detection=analysis.detection,
         attachments={ENGINES: engine_table(analysis, work, changes)},
+        training_engines=len(dict(shared_engines(analysis.detector.card, analysis.fleet)).keys() & analysis.engines),
     )
 
 

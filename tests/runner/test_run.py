@@ -12,7 +12,7 @@ import reportgen
 from reportgen.assess.results import Status
 from reportgen.detector.bundle import save_detector
 from reportgen.fleet.catalogue import cmapss_catalogue
-from reportgen.fleet.demo import demo_fleet
+from reportgen.fleet.demo import demo_fleet, demo_training_fleet
 from reportgen.fleet.history import Catalogue
 from reportgen.fleet.simulator import EnginePlan, simulate_fleet
 from reportgen.progress import SILENT
@@ -220,3 +220,12 @@ assert not {{"tensorflow", "keras"}} & set(sys.modules)
     subprocess.run([sys.executable, "-c", program], check=True)
     name = "engines/SIM-102/explanations.npz"
     assert (tmp_path / name).read_bytes() == (demo_run / name).read_bytes()
+
+
+def test_the_fleet_report_says_when_its_figures_come_from_training_engines(demo_run, tmp_path):
+    training = demo_training_fleet()
+    young = [replace(each, cycles=each.cycles[:60], values=each.values[:60]) for each in training.histories[:2]]
+    fleet = replace(training, histories=tuple(replace(each, remaining_life=100) for each in young))
+    reportgen.run(fleet, model=DEMO_DETECTOR, out=tmp_path, format="html", jobs=1)
+    assert "training data holds 2 of these engines" in (tmp_path / "index.html").read_text()
+    assert "optimistic" not in (demo_run / "index.html").read_text()

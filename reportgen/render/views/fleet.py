@@ -100,7 +100,7 @@ def fleet_view(page: Page, case: FleetCase) -> FleetView:
         scores=_scores(page, case),
         engines=rows,
         summary=summary_figure(page, case.summary) if case.summary and len(case.summary.shap) else None,
-        detection=detection_view(page, case.detection, case.engines) if case.detection else None,
+        detection=detection_view(page, case.detection, case) if case.detection else None,
         quality=quality_view(page, case),
     )
 

@@ -1,7 +1,6 @@
 """The fleet report's evidence: the SHAP summary, detection figures and data quality."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -89,8 +88,8 @@ def summary_figure(page: Page, summary: FleetSummary) -> Figure:
     return Figure(panels, shows)
 
 
-def detection_view(page: Page, detection: Detection, engines: Sequence[EngineSummary]) -> DetectionView:
-    language = page.language
+def detection_view(page: Page, detection: Detection, case: FleetCase) -> DetectionView:
+    language, engines = page.language, case.engines
     _ = language.gettext
     outcomes = [each.outcome for each in engines if each.outcome]
     warnings = [each.warning_cycles for each in outcomes if each.warning_cycles is not None]
@@ -110,6 +109,12 @@ def detection_view(page: Page, detection: Detection, engines: Sequence[EngineSum
             count=language.number(from_faults),
         )
         said.append(text)
+    if case.training_engines:
+        text = _(
+            "These figures are optimistic: the detector’s training data holds %(count)s of these engines.",
+            count=language.number(case.training_engines),
+        )
+        said.insert(0, text)
     return DetectionView(detection, library.confusion_matrix(detection, language), " ".join(said))
 
 
