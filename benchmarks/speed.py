@@ -98,10 +98,13 @@ def other_jobs(bench):
         workbook, header=False, index=False
     )
     from_python = f"import reportgen; reportgen.run({str(fd001[0])!r}, subset='FD001', model={str(fd001[-1])!r})"
-    cold = ("env", f"NUMBA_CACHE_DIR={tempfile.mkdtemp(dir=bench.scratch)}", "MPLCONFIGDIR=matplotlib")
+    empty = tempfile.mkdtemp(dir=bench.scratch)
+    cold = ("env", f"NUMBA_CACHE_DIR={empty}", f"XDG_CACHE_HOME={empty}")
+    measure(REPORTGEN, "run", "--out", bench.scratch / "demo")  # compiles the demo's gradient
     jobs = {
         "The demo": (REPORTGEN, "run"),
         "The demo, nothing cached": (*cold, REPORTGEN, "run"),
+        "FD001, gradient not cached": ("env", f"XDG_CACHE_HOME={empty}", REPORTGEN, "run", *fd001),
         "FD001 from Python": (sys.executable, "-c", from_python),
         "FD001 in Spanish": (REPORTGEN, "run", *fd001, "--lang", "es"),
         "FD001 from xlsx": (REPORTGEN, "run", workbook, *fd001[-2:]),
