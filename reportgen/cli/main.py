@@ -15,7 +15,7 @@ from pathlib import Path
 from reportgen.cli.console import Console
 from reportgen.cli.parser import parse
 from reportgen.errors import InputError
-from reportgen.runner.worker import tune_process
+from reportgen.runner.worker import tune_process, with_stack_room
 from reportgen.streams import fill_closed_streams
 
 
@@ -54,6 +54,7 @@ def _find_room_for_caches() -> None:
         os.environ.setdefault(variable, folder)
 
 
+@with_stack_room
 def launch() -> None:
     fill_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -7,11 +7,15 @@ import os
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 # Libraries build millions of long-lived objects, which the default of 700 has the collector walk again and again.
 _GC_THRESHOLD = 100_000
+_STACK_WORDS = 2**16
+
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 shared_by_key: dict[str, Any] = {}  # a cluster delivers each run's shared value here, once
 _one_at_a_time = threading.Lock()  # reused figures and Pango are not safe in a cluster worker's threads
@@ -31,6 +35,17 @@ class Failure:
     reason: str
 
 
+def with_stack_room(function: _F) -> _F:
+    """Gives the function's callees one large block for their frames.
+
+    CPython keeps frames in blocks of 16 kB, and maps and unmaps one each time a call crosses a block's end. Deep, busy
+    call trees, as in page layout and imports, do that thousands of times. A large frame gets a block twice its size.
+    """
+    function.__code__ = function.__code__.replace(co_stacksize=_STACK_WORDS)
+    return function
+
+
+@with_stack_room
 def execute(shared: Any, index: int, task: Task) -> tuple[int, Any]:
     with _one_at_a_time:
         try:
@@ -48,6 +63,7 @@ def tune_process() -> None:
         os.environ.setdefault(variable, "1")
 
 
+@with_stack_room
 def start_local(driver: int, preload: str) -> None:
     from joblib.externals.loky import process_executor
 
