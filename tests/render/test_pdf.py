@@ -110,11 +110,13 @@ def test_layout_holds_with_a_thousand_engines():
     pdf = render_fleet(cases.context(formats=("pdf",)), fleet_of(1000))["fleet.pdf"]
     assert_layout_holds(pdf)
     text = " ".join(pages(pdf))
-    assert all(text.count(f"ESN-{number:04}") >= 1 for number in range(1000))
+    assert all(f"ESN-{number:04}" in text.partition("All engines")[2] for number in range(1000))
+    assert re.search(r"ESN-0999\s\(70;\s0\.\d+\)", text)
 
 
 def test_a_fleet_too_large_to_print_says_where_the_rest_is(monkeypatch):
     monkeypatch.setattr(fleet_views, "MOST_PRINTED", 3)
+    monkeypatch.setattr(fleet_views, "MOST_TABULATED", 3)
     files = render_fleet(
         cases.context(), cases.fleet_case(["watch", "short", "units", "outside", "mid-life", "normal"])
     )

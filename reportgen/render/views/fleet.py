@@ -23,6 +23,7 @@ from reportgen.render.views.sensors import (
     unscored_reason,
 )
 
+MOST_TABULATED = 300  # engines in the PDF; past it, those with nothing to show are only listed
 MOST_PRINTED = 2000  # rows in a table of the PDF, whose layout holds 0.2 MB for each
 
 
@@ -75,6 +76,7 @@ class FleetView:
     summary: Figure | None
     detection: DetectionView | None
     quality: Quality
+    listed: tuple[EngineRow, ...] = ()  # left out of `engines`
 
 
 def fleet_view(page: Page, case: FleetCase) -> FleetView:
@@ -106,6 +108,17 @@ def fleet_view(page: Page, case: FleetCase) -> FleetView:
 
 
 def for_print(page: Page, view: FleetView) -> FleetView:
+    """Spares the reader of a large fleet's report dozens of pages of rows that say only "normal"."""
+    if len(view.engines) <= MOST_TABULATED:
+        return view
+    view = _most_urgent(page, view)
+    telling, quiet = list[EngineRow](), list[EngineRow]()
+    for row in view.engines:
+        (telling if row.status != Status.NORMAL or row.flagged_cycles or not row.folder else quiet).append(row)
+    return replace(view, engines=tuple(telling), listed=tuple(quiet))
+
+
+def _most_urgent(page: Page, view: FleetView) -> FleetView:
     """A very large fleet's most urgent engines, with a sentence that says so."""
     if len(view.engines) <= MOST_PRINTED:
         return view
