@@ -42,13 +42,14 @@ class Bench:
         files = (models / "pmodel_lstm_1.keras", "--scaler", models / "scaler_1.pkl", "--train", *self.nasa("FD001"))
         return self.detector("published", "import-model", *files, "--threshold", PUBLISHED_THRESHOLD)
 
-    def time(self, *command, **options):
-        """The median of the repeats, each in an empty folder; `self.folder` is the last."""
-        runs = []
+    def time(self, jobs, options):
+        """Each job's median. The repeats take turns, so that a slow minute on the machine falls on all jobs alike."""
+        runs = {job: [] for job in jobs}
         for _ in range(self.repeats):
-            self.folder = Path(tempfile.mkdtemp(dir=self.scratch))
-            runs.append(measure(*command, cwd=self.folder, **options))
-        return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+            for job, command in jobs.items():
+                folder = tempfile.mkdtemp(dir=self.scratch)
+                runs[job].append(measure(*command, cwd=folder, **options.get(job, {})))
+        return {job: sorted(each, key=lambda run: run.seconds)[len(each) // 2] for job, each in runs.items()}
 
     def yardstick(self):
         return float(
@@ -62,16 +63,17 @@ def main_jobs(bench):
     measure(REPORTGEN, "run", *fd001, "--out", bench.scratch / "warm")  # fills the caches of compiled code
     top = read_record(bench.scratch / "warm").engines[0].engine
     before = bench.yardstick()
-    timings = {
-        "FD001, default detector": bench.time(REPORTGEN, "run", *fd001),
-        "FD001, published detector": bench.time(REPORTGEN, "run", *published),
-        "FD004, default detector": bench.time(REPORTGEN, "run", *fd004),
-        "The same on one core": bench.time(REPORTGEN, "run", *fd004, cores=1),
-        "One alerting engine": bench.time(REPORTGEN, "run", *fd001, "--engines", top),
-        "`evaluate` on FD004": bench.time(REPORTGEN, "evaluate", *fd004),
-        "`--help`": bench.time(REPORTGEN, "--help"),
-        "A mistyped option": bench.time(REPORTGEN, "run", "--formt", status=2),
+    jobs = {
+        "FD001, default detector": (REPORTGEN, "run", *fd001),
+        "FD001, published detector": (REPORTGEN, "run", *published),
+        "FD004, default detector": (REPORTGEN, "run", *fd004),
+        "The same on one core": (REPORTGEN, "run", *fd004),
+        "One alerting engine": (REPORTGEN, "run", *fd001, "--engines", top),
+        "`evaluate` on FD004": (REPORTGEN, "evaluate", *fd004),
+        "`--help`": (REPORTGEN, "--help"),
+        "A mistyped option": (REPORTGEN, "run", "--formt"),
     }
+    timings = bench.time(jobs, {"The same on one core": {"cores": 1}, "A mistyped option": {"status": 2}})
     after = bench.yardstick()
     k = min(before, after)  # a slow yardstick would flatter every job
     print(f"K = {k:.1f} s ({before:.1f} before, {after:.1f} after) on {len(os.sched_getaffinity(0))} cores\n")
@@ -98,13 +100,12 @@ def other_jobs(bench):
         workbook, header=False, index=False
     )
     from_python = f"import reportgen; reportgen.run({str(fd001[0])!r}, subset='FD001', model={str(fd001[-1])!r})"
-    empty = tempfile.mkdtemp(dir=bench.scratch)
-    cold = ("env", f"NUMBA_CACHE_DIR={empty}", f"XDG_CACHE_HOME={empty}")
+    cold = ("sh", "-c", 'XDG_CACHE_HOME="$PWD" exec "$@"', "sh")  # each job starts in an empty folder
     measure(REPORTGEN, "run", "--out", bench.scratch / "demo")  # compiles the demo's gradient
     jobs = {
         "The demo": (REPORTGEN, "run"),
-        "The demo, nothing cached": (*cold, REPORTGEN, "run"),
-        "FD001, gradient not cached": ("env", f"XDG_CACHE_HOME={empty}", REPORTGEN, "run", *fd001),
+        "The demo, nothing cached": (*cold, "env", "NUMBA_CACHE_DIR=numba", REPORTGEN, "run"),
+        "FD001, gradient not cached": (*cold, REPORTGEN, "run", *fd001),
         "FD001 from Python": (sys.executable, "-c", from_python),
         "FD001 in Spanish": (REPORTGEN, "run", *fd001, "--lang", "es"),
         "FD001 from xlsx": (REPORTGEN, "run", workbook, *fd001[-2:]),
@@ -118,7 +119,7 @@ def other_jobs(bench):
         "`verify --replay`": (REPORTGEN, "verify", package, "--replay"),
         "`mail`": (REPORTGEN, "mail", run, "--from", "a@example.org", "--to", "b@example.org", "--out", "mail"),
     }
-    timings = ((job, bench.time(*command)) for job, command in jobs.items())
+    timings = bench.time(jobs, {}).items()
     print_table(
         ("Job", "Seconds", "Largest process, MB"), [(job, f"{t.seconds:.1f}", _memory(t)) for job, t in timings]
     )
@@ -132,7 +133,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--keep", type=Path, default=Path("models", f"benchmark-{reportgen.__version__}"))
-    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--others", action="store_true")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
