@@ -43,7 +43,7 @@ def run(data: "FleetData | None" = None, *, progress: Progress = SILENT, **optio
     look = _look(options)
     previous = read_record(path) if (path := _path(options.get("previous"))) else None
     settings = _settings(options, look, previous)
-    with open_pool(options.get("jobs"), options.get("scheduler"), preload=tasks.__name__) as pool:
+    with open_pool(options.get("jobs"), options.get("scheduler"), preload="reportgen.runner.preload") as pool:
         check_ready(look, settings.languages, settings.formats)
         fleet, detector = load_sources(data, options, progress)
         settings = replace(settings, engines=select_engines(fleet, options.get("engines")))
