@@ -3,9 +3,10 @@
 import multiprocessing.resource_tracker
 import os
 import signal
+import threading
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 import joblib
@@ -86,17 +87,24 @@ def prepare_for_workers() -> None:
 @contextmanager
 def ctrl_c_held() -> Iterator[None]:
     """Workers started meanwhile inherit the mask, so Ctrl-C reaches only the driver, which then stops them."""
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
+    with ExitStack() as release:
+        # A library's thread may still take the signal, and Python would then interrupt a launch halfway.
+        if threading.current_thread() is threading.main_thread() and callable(usual := signal.getsignal(signal.SIGINT)):
+            held: list[int] = []
+            release.callback(lambda: signal.raise_signal(signal.SIGINT) if held else None)
+            release.callback(signal.signal, signal.SIGINT, usual)
+            signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        release.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def _parallel(calls: Iterable[Any]) -> Generator[Any, None, None]:
     parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, max_nbytes=None)
-    with ctrl_c_held():
-        results: Generator[Any, None, None] = parallel(calls)
+    with ExitStack() as if_interrupted:
+        with ctrl_c_held():
+            results: Generator[Any, None, None] = if_interrupted.enter_context(closing(parallel(calls)))
+        if_interrupted.pop_all()
     return results
 
 

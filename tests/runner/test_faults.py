@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ import pytest
 
 from reportgen.detector.bundle import open_detector, save_detector
 from reportgen.resources import DEMO_DETECTOR
-from reportgen.runner.pool import open_pool
+from reportgen.runner.pool import ctrl_c_held, open_pool
 from reportgen.runner.worker import Failure, Task
 from reportgen.store.record import read_record
 from reportgen.store.tables import read_table
@@ -126,6 +127,22 @@ def test_a_log_on_a_full_disk_gives_the_status_of_a_full_disk(tmp_path, monkeypa
 def test_a_name_outside_the_terminals_encoding_is_escaped(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert commands.reportgen("evaluate", "--out", tmp_path / "año").stdout.endswith("a\\xf1o/results\n")
+
+
+def test_ctrl_c_waits_for_a_launch_even_if_another_thread_takes_the_signal():
+    launched, stop = [], threading.Event()
+    other = threading.Thread(target=stop.wait)
+    other.start()
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), ctrl_c_held():
+            signal.pthread_kill(other.ident, signal.SIGINT)
+            time.sleep(0.2)
+            launched.append(True)
+    finally:
+        stop.set()
+        signal.signal(signal.SIGINT, usual)
+    assert launched
 
 
 def test_a_disk_that_takes_no_more_ends_the_run_plainly(tmp_path):
