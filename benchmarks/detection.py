@@ -17,14 +17,14 @@ from pathlib import Path
 import numpy as np
 
 from reportgen.detector.bundle import DESCRIPTION, Detector, open_detector, save_detector
-from reportgen.detector.healthy import life_fraction
+from reportgen.detector.healthy.model import life_fraction
 from reportgen.detector.metrics import evaluate_detection, truth
 from reportgen.detector.results import Estimate, ScoredEngine
 from reportgen.detector.scoring import NoNetwork, prepare_fleet, score_fleet, score_prepared
-from reportgen.detector.thresholds import alert_threshold
-from reportgen.detector.training import TrainingOptions, train_detector
 from reportgen.fleet.history import Fleet
-from reportgen.fleet.reading import read_fleet
+from reportgen.fleet.reading.read import read_fleet
+from reportgen.training.default.thresholds import alert_threshold
+from reportgen.training.train import TrainingOptions, train_detector
 
 PUBLISHED_RECALL = {"FD001": 0.981, "FD002": 0.799, "FD003": 1.0, "FD004": 0.725}
 FOLDS = 5

@@ -19,8 +19,8 @@ import shapiq
 from benchmarks.explanation_truth import Subject, relative_error, timed
 from benchmarks.processes import print_table
 from benchmarks.yardstick import classic_kernel
+from reportgen.explainers.methods.shap import shap_values
 from reportgen.explainers.seeding import rng_for
-from reportgen.explainers.shapley import shap_values
 
 FIRST_COALITIONS = 2000
 MOST_COALITIONS = 32_000  # each is scored against every reference

@@ -11,7 +11,7 @@ import tensorflow as tf
 from reportgen.detector.bundle import open_detector
 from reportgen.detector.scoring import score_fleet
 from reportgen.explainers.problem import Problem
-from reportgen.fleet.reading import read_fleet
+from reportgen.fleet.reading.read import read_fleet
 
 CACHE = Path("output/explanation-truth")
 SHAP_PRECISION = 0.006  # relative L2 standard error of the truth

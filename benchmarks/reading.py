@@ -18,13 +18,13 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from reportgen.fleet import limits
 from reportgen.fleet.simulator import EnginePlan, simulate_fleet
+from reportgen.tables import limits
 
 _READ = """
 import re, sys, time
 from reportgen.errors import InputError
-from reportgen.fleet.reading import read_fleet
+from reportgen.fleet.reading.read import read_fleet
 try:
     outcome = f"{len(read_fleet(sys.argv[1]).histories):,} engines"
 except InputError as error:

@@ -15,7 +15,7 @@ import pandas as pd
 import reportgen
 from benchmarks.processes import REPORTGEN, measure, print_table
 from reportgen.store.record import read_record
-from tests.deliver.keys import identity
+from tests.signing.keys import identity
 
 PUBLISHED_THRESHOLD = 0.023106834152995456
 

@@ -5,7 +5,7 @@ import sys
 import time
 from collections import Counter
 
-from reportgen.runner.worker import tune_process
+from reportgen.parallel.worker import tune_process
 
 seconds = Counter()
 _open = [["other", time.perf_counter()]]
@@ -38,7 +38,8 @@ def main(arguments):
     builtins.__import__ = timed(builtins.__import__, "imports")
     from reportgen.cli import main as cli
     from reportgen.explainers import cycle
-    from reportgen.runner import reporting, tasks
+    from reportgen.jobs import run as reporting
+    from reportgen.pipeline import tasks
 
     for owner, name, stage in (
         (reporting, "load_sources", "reading"),

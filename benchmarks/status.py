@@ -21,8 +21,8 @@ from reportgen.assess.outcomes import outcome
 from reportgen.assess.results import Assessment, Status
 from reportgen.assess.status import assess_engine
 from reportgen.detector.bundle import Detector
-from reportgen.detector.coupling import COARSE_REPEATS
-from reportgen.detector.misfit import score_checked
+from reportgen.detector.healthy.coupling import COARSE_REPEATS
+from reportgen.detector.validation.misfit import score_checked
 from reportgen.fleet.history import Fleet, History
 
 SUBSETS = ("FD001", "FD002", "FD003", "FD004")

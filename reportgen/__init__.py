@@ -8,15 +8,15 @@ from reportgen.errors import InputError
 if TYPE_CHECKING:
     from reportgen.detector.bundle import open_detector
     from reportgen.explainers.conversions import to_shap
-    from reportgen.fleet.fetch import fetch
-    from reportgen.fleet.reading import read_fleet
-    from reportgen.runner.detectors import import_model, train
-    from reportgen.runner.evaluating import evaluate
-    from reportgen.runner.mailing import mail
-    from reportgen.runner.on_request import explain
-    from reportgen.runner.packaging import package
-    from reportgen.runner.reporting import run
-    from reportgen.runner.verifying import verify
+    from reportgen.fleet.datasets.fetch import fetch
+    from reportgen.fleet.reading.read import read_fleet
+    from reportgen.jobs.evaluate import evaluate
+    from reportgen.jobs.explain import explain
+    from reportgen.jobs.mail import mail
+    from reportgen.jobs.package import package
+    from reportgen.jobs.run import run
+    from reportgen.jobs.train import import_model, train
+    from reportgen.jobs.verify import verify
 
 __version__ = "0.1.0"
 __all__ = [
@@ -37,18 +37,18 @@ __all__ = [
 
 # Loaded on first use, so that `--help` and each job import only what they need.
 _HOMES = {
-    "evaluate": "runner.evaluating",
-    "explain": "runner.on_request",
-    "fetch": "fleet.fetch",
-    "import_model": "runner.detectors",
-    "mail": "runner.mailing",
+    "evaluate": "jobs.evaluate",
+    "explain": "jobs.explain",
+    "fetch": "fleet.datasets.fetch",
+    "import_model": "jobs.train",
+    "mail": "jobs.mail",
     "open_detector": "detector.bundle",
-    "package": "runner.packaging",
-    "read_fleet": "fleet.reading",
-    "run": "runner.reporting",
+    "package": "jobs.package",
+    "read_fleet": "fleet.reading.read",
+    "run": "jobs.run",
     "to_shap": "explainers.conversions",
-    "train": "runner.detectors",
-    "verify": "runner.verifying",
+    "train": "jobs.train",
+    "verify": "jobs.verify",
 }
 
 if not TYPE_CHECKING:
@@ -56,7 +56,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'reportgen' has no attribute {name!r}")
-        from reportgen.calls import public
+        from reportgen.jobs.calls import public
 
         job = getattr(importlib.import_module(f"reportgen.{_HOMES[name]}"), name)
         return globals().setdefault(name, public(job))

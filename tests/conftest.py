@@ -4,6 +4,8 @@ from hypothesis import settings
 from tests import commands, outside
 from tests.fleet import frames
 
+pytest_plugins = ["tests.delivery"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

@@ -13,8 +13,8 @@ import pytest
 
 from reportgen.cli.parser import build_parser
 from reportgen.fleet.simulator import simulate_fleet
-from tests.deliver.keys import identity
 from tests.fleet.frames import frame_of
+from tests.signing.keys import identity
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}

@@ -8,7 +8,7 @@ from reportgen.arrays import Bools, Floats, Ints
 from reportgen.assess.results import Episode, Status
 from reportgen.assess.rules import ALERT_RUN, CLEAR_RUN, WATCH_CLEAR_RUN, WATCH_RUN
 from reportgen.assess.runs import runs
-from reportgen.detector.healthy import stretches
+from reportgen.detector.healthy.model import stretches
 from reportgen.fleet.history import History
 
 

@@ -1,7 +1,7 @@
 """Warning time and false alerts, for an engine whose remaining life is known."""
 
 from reportgen.assess.results import Assessment, Episode, Outcome, Status
-from reportgen.detector.healthy import stretches
+from reportgen.detector.healthy.model import stretches
 from reportgen.detector.results import ScoredEngine
 
 _EARLY_LIFE = 0.5

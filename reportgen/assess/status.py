@@ -6,13 +6,13 @@ from datetime import date
 import numpy as np
 
 from reportgen.arrays import Bools, Floats
-from reportgen.assess.data_checks import check_data
 from reportgen.assess.episodes import find_episodes
 from reportgen.assess.results import Assessment, Deviation, Status
 from reportgen.assess.rules import CLEAR_RUN
+from reportgen.assess.sensor_faults.checks import check_data
 from reportgen.assess.wear import deviations_at, pattern_of, telling_sensors, trend_of
 from reportgen.detector.bundle import Detector
-from reportgen.detector.healthy import stretches
+from reportgen.detector.healthy.model import stretches
 from reportgen.detector.results import ScoredEngine, Unscored
 from reportgen.detector.scoring import rescore
 from reportgen.fleet.history import History, natural_order

@@ -5,7 +5,7 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.assess.results import Deviation, Trend, WearPattern
 from reportgen.assess.rules import TREND_CYCLES
-from reportgen.detector.coupling import Coupling
+from reportgen.detector.healthy.coupling import Coupling
 from reportgen.detector.results import ScoredEngine
 
 # The way each sensor moves in every engine of C-MAPSS's FD001, whose one fault is HPC wear.

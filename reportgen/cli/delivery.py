@@ -49,14 +49,14 @@ def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) 
 
 
 def _package(args: argparse.Namespace, progress: Progress) -> int:
-    from reportgen.runner.packaging import package
+    from reportgen.jobs.package import package
 
     print(package(args.run, args.out, sign=args.sign, replace=args.replace, progress=progress))
     return 0
 
 
 def _verify(args: argparse.Namespace, progress: Progress) -> int:
-    from reportgen.runner.verifying import verify
+    from reportgen.jobs.verify import verify
 
     verification = verify(args.package, trust=args.trust, replay=args.replay, progress=progress)
     print(verification)
@@ -64,7 +64,7 @@ def _verify(args: argparse.Namespace, progress: Progress) -> int:
 
 
 def _mail(args: argparse.Namespace, progress: Progress) -> int:
-    from reportgen.runner.mailing import mail
+    from reportgen.jobs.mail import mail
 
     mailing = mail(
         args.run,

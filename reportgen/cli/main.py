@@ -15,7 +15,7 @@ from pathlib import Path
 from reportgen.cli.console import Console
 from reportgen.cli.parser import parse
 from reportgen.errors import InputError
-from reportgen.runner.worker import tune_process, with_stack_room
+from reportgen.parallel.worker import tune_process, with_stack_room
 from reportgen.streams import fill_closed_streams
 
 

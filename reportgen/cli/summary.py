@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from reportgen.detector.bundle import Detector
-    from reportgen.runner.recording import RunResult
+    from reportgen.pipeline.recording import RunResult
 
 _MOST_NAMED = 12
 _RATES = {"recall": "recall", "precision": "precision", "f1": "F1", "false_alarm_rate": "false-alarm rate"}

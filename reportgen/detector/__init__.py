@@ -1,1 +1,1 @@
-"""Scaling, the network, training, importing, the bundle, scorers and metrics."""
+"""A finished detector, and scoring with it."""

@@ -15,18 +15,18 @@ import numpy as np
 
 from reportgen.arrays import Singles
 from reportgen.detector.card import ModelCard
-from reportgen.detector.healthy import HealthyModel
-from reportgen.detector.keras_file import read_config, read_layers
-from reportgen.detector.known_layers import require_few_bytes, require_known_layers
-from reportgen.detector.network import read_network
+from reportgen.detector.healthy.model import HealthyModel
 from reportgen.detector.scaling import Scaling
-from reportgen.detector.scorer import Differentiable, Scorer
 from reportgen.errors import InputError
 from reportgen.fleet.history import Catalogue
+from reportgen.network.arrays import read_network
+from reportgen.network.files.keras_file import read_config, read_layers
+from reportgen.network.files.known_layers import require_few_bytes, require_known_layers
+from reportgen.network.scorer import Differentiable, Scorer
 from reportgen.store.files import replacing
 
 if TYPE_CHECKING:
-    from reportgen.detector.keras_scorer import KerasScorer
+    from reportgen.network.keras_scorer import KerasScorer
 
 FORMAT_VERSION = 1
 DESCRIPTION, MODEL, REFERENCE = "detector.json", "model.keras", "reference.npy"
@@ -87,7 +87,7 @@ class _Description:
 
 @lru_cache(maxsize=4)
 def _compiled_scorer(model_file: bytes) -> Scorer | None:
-    from reportgen.detector.compiled import CompiledScorer
+    from reportgen.network.compiled.scorer import CompiledScorer
 
     layers = read_layers(model_file)
     network = read_network(layers)
@@ -96,7 +96,7 @@ def _compiled_scorer(model_file: bytes) -> Scorer | None:
 
 @lru_cache(maxsize=4)
 def _compiled_gradient(model_file: bytes, steps: int) -> Differentiable | None:
-    from reportgen.detector.compiled_gradient import compiled_gradient
+    from reportgen.network.compiled.gradient import compiled_gradient
 
     network = read_network(read_layers(model_file))
     return None if network is None else compiled_gradient(model_file, network, steps)
@@ -104,14 +104,14 @@ def _compiled_gradient(model_file: bytes, steps: int) -> Differentiable | None:
 
 @lru_cache(maxsize=4)
 def _keras_scorer(model_file: bytes) -> "KerasScorer":
-    from reportgen.detector.foreign_model import load_model
-    from reportgen.detector.keras_scorer import KerasScorer
+    from reportgen.network.files.foreign_model import load_model
+    from reportgen.network.keras_scorer import KerasScorer
 
     return KerasScorer(load_model(model_file))
 
 
 def scorer_for(model: Any) -> Scorer:
-    from reportgen.detector.keras_scorer import model_to_bytes
+    from reportgen.network.keras_scorer import model_to_bytes
 
     model_file = model_to_bytes(model)
     return _compiled_scorer(model_file) or _keras_scorer(model_file)
@@ -129,7 +129,7 @@ def make_detector(
     card: ModelCard,
 ) -> Detector:
     """Bundle a Keras model. The compiled scorer is used only if it agrees with Keras on the reference windows."""
-    from reportgen.detector.keras_scorer import model_to_bytes
+    from reportgen.network.keras_scorer import model_to_bytes
 
     reference = np.ascontiguousarray(reference, np.float32)
     thresholds = float(threshold), float(watch_threshold)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Singles
-from reportgen.detector.conditions import Conditions
+from reportgen.detector.healthy.conditions import Conditions
 
 # Readings absurdly far from healthy are a finding; the cap keeps their squares finite in single precision.
 FARTHEST = 1e12

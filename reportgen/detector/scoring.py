@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reportgen.arrays import Bools, Floats, Ints, Singles
-from reportgen.detector.baseline import Baseline, Life
-from reportgen.detector.conditions import OUTSIDE
-from reportgen.detector.healthy import HealthyModel, require_columns, starts_late, stretches
+from reportgen.detector.healthy.baseline import Baseline, Life
+from reportgen.detector.healthy.conditions import OUTSIDE
+from reportgen.detector.healthy.model import HealthyModel, require_columns, starts_late, stretches
 from reportgen.detector.results import ScoredEngine, Unscored
 from reportgen.detector.scaling import FARTHEST, Scaling
-from reportgen.detector.scorer import Scorer
 from reportgen.fleet.history import Fleet, History
+from reportgen.network.scorer import Scorer
 
 if TYPE_CHECKING:
     from reportgen.detector.bundle import Detector

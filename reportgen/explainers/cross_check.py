@@ -9,12 +9,12 @@ from typing import Protocol
 import numpy as np
 
 from reportgen.arrays import Floats, Singles
-from reportgen.detector.scorer import Differentiable
 from reportgen.explainers.game import Game
 from reportgen.explainers.problem import Problem, size_of
 from reportgen.explainers.ranking import leading_of
 from reportgen.explainers.results import Attribution, CrossCheck, CycleExplanation, StockMethod
 from reportgen.explainers.seeding import rng_for
+from reportgen.network.scorer import Differentiable
 
 PERMUTATION_PRECISION = 0.03  # its own relative L2 standard error
 LEAST_ROUNDS = 5

@@ -1,16 +1,16 @@
 """One cycle's explanation: the three methods, and the checks on them."""
 
 from reportgen.arrays import Singles
-from reportgen.detector.scorer import Differentiable
 from reportgen.explainers.checks import check_agreement, check_deletion, find_clearing
 from reportgen.explainers.game import Game
-from reportgen.explainers.integrated_gradients import integrated_gradients
 from reportgen.explainers.linearised import linearised_values
+from reportgen.explainers.methods.integrated_gradients import integrated_gradients
+from reportgen.explainers.methods.lime import lime_weights
+from reportgen.explainers.methods.shap import sample_shap
 from reportgen.explainers.problem import Problem
 from reportgen.explainers.results import CycleExplanation
 from reportgen.explainers.seeding import rng_for
-from reportgen.explainers.shapley import sample_shap
-from reportgen.explainers.surrogate import lime_weights
+from reportgen.network.scorer import Differentiable
 
 
 def explain_cycle(

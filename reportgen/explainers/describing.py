@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
+from reportgen.explainers.methods.lime import LEAST_R_SQUARED
 from reportgen.explainers.ranking import LEADING, descending, leading_features
 from reportgen.explainers.results import Attribution, CrossCheck, CycleExplanation, Method, StockMethod
-from reportgen.explainers.surrogate import LEAST_R_SQUARED
 
 METHODS = {Method.SHAP: "SHAP", Method.LIME: "LIME", Method.IG: "Integrated Gradients"}
 STOCK_METHODS = {

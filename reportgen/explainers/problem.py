@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.arrays import Floats, Singles
-from reportgen.detector.scorer import Scorer
+from reportgen.network.scorer import Scorer
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,1 +1,1 @@
-"""Sensor histories: reading, validating, the catalogue and the simulator."""
+"""The fleet as a value, and where one comes from."""

@@ -7,13 +7,13 @@ from functools import cache
 from pathlib import Path
 
 from reportgen.errors import InputError
-from reportgen.fleet import limits
 from reportgen.fleet.history import Catalogue, Feature
-from reportgen.fleet.names import ROLES, key
-from reportgen.fleet.tables.cells import Cell, is_empty, shown, text_of
-from reportgen.fleet.tables.opening import open_table
-from reportgen.fleet.tables.table import Request, Table, filled_width
+from reportgen.fleet.reading.headers import ROLES, key
 from reportgen.resources import DATA
+from reportgen.tables import limits
+from reportgen.tables.cells import Cell, is_empty, shown, text_of
+from reportgen.tables.opening import open_table
+from reportgen.tables.table import Request, Table, filled_width
 
 _FIELDS = {
     "name": "(sensor|feature|column|parameter)?name|column|feature|parameter|sensor|header",

@@ -1,10 +1,11 @@
 """A fleet's sensor histories, as every later stage sees them."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 
 from reportgen.arrays import Dates, Floats, Ints
+from reportgen.tables.source import Source
 
 
 @dataclass(frozen=True)
@@ -51,15 +52,6 @@ class History:
     dates: Dates | None = None  # (n,) days; NaT where unknown
     shop_visits: tuple[int, ...] = ()  # the first cycle flown after each visit
     gaps: tuple[Gap, ...] = ()
-
-
-@dataclass(frozen=True)
-class Source:
-    """One file that was read."""
-
-    name: str  # without folders, so that no local path reaches a document
-    sha256: str
-    content: bytes = field(default=b"", repr=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ import numpy as np
 from reportgen.arrays import Bools, Floats, Ints
 from reportgen.errors import InputError
 from reportgen.fleet.catalogue import cmapss_catalogue
+from reportgen.fleet.datasets.simulated_engine import DECIMALS, FAN_WEAR, HEALTHY, HPC_WEAR, NOISE, SPREAD
 from reportgen.fleet.gaps import find_gaps
 from reportgen.fleet.history import Fleet, History, natural_order
-from reportgen.fleet.simulated_engine import DECIMALS, FAN_WEAR, HEALTHY, HPC_WEAR, NOISE, SPREAD
 
 Wear = Literal["hpc", "fan", "none"]
 

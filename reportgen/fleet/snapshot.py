@@ -17,8 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.errors import InputError
-from reportgen.fleet.history import Catalogue, ColumnReading, Fleet, Gap, History, Source
+from reportgen.fleet.history import Catalogue, ColumnReading, Fleet, Gap, History
 from reportgen.store.record import encode_json
+from reportgen.tables.source import Source
 
 FORMAT_VERSION = 1
 _INDEX = "fleet.json"

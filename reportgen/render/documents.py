@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from reportgen.assess import rules
+from reportgen.render.fleet_sections.fleet import FleetView, fleet_view, for_print
 from reportgen.render.inputs import Context, EngineCase, FleetCase
 from reportgen.render.naming import document_id, file_name
 from reportgen.render.page import Page
-from reportgen.render.views.engine import EngineView, engine_view
-from reportgen.render.views.fleet import FleetView, fleet_view, for_print
+from reportgen.render.sections.engine import EngineView, engine_view
 
 _RULES = {
     "alert": rules.ALERT_RUN,

@@ -10,9 +10,9 @@ from reportgen.render.charts.drawing import Drawing
 from reportgen.render.charts.svg import to_svg
 from reportgen.render.inputs import Context
 from reportgen.render.language import UserFiles, load_language
-from reportgen.render.pdf import to_pdf
+from reportgen.render.pdf.writer import to_pdf
 from reportgen.render.templating import blaming_user_templates, environment
-from reportgen.render.typeface import embedded_fonts
+from reportgen.render.themes.typeface import embedded_fonts
 from reportgen.render.wording import Names
 
 

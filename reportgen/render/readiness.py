@@ -10,7 +10,7 @@ _LIBRARIES = ("libpango-1.0.so.0", "libpangoft2-1.0.so.0", "libharfbuzz.so.0", "
 def check_ready(look: Look, languages: Sequence[str], formats: Sequence[str]) -> None:
     for language in languages:
         if look.templates:
-            from reportgen.render.trial import try_templates
+            from reportgen.render.themes.template_check import try_templates
 
             try_templates(look, language, formats)
         elif language != "en":
@@ -18,7 +18,7 @@ def check_ready(look: Look, languages: Sequence[str], formats: Sequence[str]) ->
 
             load_language(language, look.templates)
     if "pdf" in formats and not _libraries_load():
-        from reportgen.render.pdf import require_pango
+        from reportgen.render.pdf.writer import require_pango
 
         require_pango()
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reportgen.assess.data_checks import check_data
 from reportgen.assess.results import FindingKind, Status
-from reportgen.detector.healthy import fit_healthy
+from reportgen.assess.sensor_faults.checks import check_data
+from reportgen.detector.healthy.model import fit_healthy
 from reportgen.detector.scaling import Scaling
 from reportgen.detector.scoring import prepare_fleet, score_fleet
-from reportgen.fleet.reading import read_fleet
+from reportgen.fleet.reading.read import read_fleet
 from reportgen.fleet.simulator import EnginePlan, SensorFault, plan_fleet, simulate_fleet
 
 NOISY = [f"sensor{number}" for number in (2, 3, 4, 7, 8, 9, 11, 12, 13, 14, 15, 17, 20, 21)]

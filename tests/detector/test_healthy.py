@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from reportgen.detector.healthy import fit_healthy, life_fraction
+from reportgen.detector.healthy.model import fit_healthy, life_fraction
 from reportgen.detector.results import Unscored
 from reportgen.detector.scaling import Scaling
 from reportgen.detector.scoring import prepare_fleet
 from reportgen.errors import InputError
+from reportgen.fleet.datasets.simulated_engine import NOISE
 from reportgen.fleet.history import Catalogue, Feature, Fleet, History
-from reportgen.fleet.reading import read_fleet
-from reportgen.fleet.simulated_engine import NOISE
+from reportgen.fleet.reading.read import read_fleet
 from reportgen.fleet.simulator import EnginePlan, simulate_fleet
 
 SENSORS = ("sensor2", "sensor4", "sensor9", "sensor11")

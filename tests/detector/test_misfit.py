@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reportgen.detector.bundle import open_detector
-from reportgen.detector.healthy import fit_healthy
-from reportgen.detector.misfit import score_checked
+from reportgen.detector.healthy.model import fit_healthy
 from reportgen.detector.results import MisfitKind, Unscored
 from reportgen.detector.scaling import Scaling
 from reportgen.detector.scoring import score_fleet
+from reportgen.detector.validation.misfit import score_checked
 from reportgen.errors import InputError
-from reportgen.fleet.reading import read_fleet
+from reportgen.fleet.reading.read import read_fleet
 from reportgen.fleet.simulator import simulate_fleet
 from reportgen.resources import DEMO_DETECTOR
 from tests.fleet.frames import frame_of

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reportgen.errors import InputError
-from reportgen.explainers.integrated_gradients import integrated_gradients
-from reportgen.explainers.shapley import shap_values
+from reportgen.explainers.methods.integrated_gradients import integrated_gradients
+from reportgen.explainers.methods.shap import shap_values
 from tests.explainers.games import Model, distance, exact_shapley, explain, problem_for, random_case
 
 every_method = pytest.mark.parametrize("method", ["shap", "lime", "ig"])

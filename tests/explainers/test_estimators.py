@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-from reportgen.explainers import game, shapley
-from reportgen.explainers.integrated_gradients import NODES, integrated_gradients
+from reportgen.explainers import game
 from reportgen.explainers.linearised import linearised_values
+from reportgen.explainers.methods import shap as shapley
+from reportgen.explainers.methods.integrated_gradients import NODES, integrated_gradients
+from reportgen.explainers.methods.lime import lime_weights
+from reportgen.explainers.methods.shap import shap_values
 from reportgen.explainers.seeding import rng_for
-from reportgen.explainers.shapley import shap_values
-from reportgen.explainers.surrogate import lime_weights
 from tests.explainers.games import Model, Rule, distance, exact_shapley, explain, problem_for, random_case
 
 

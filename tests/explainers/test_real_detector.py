@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from reportgen.detector.bundle import open_detector
-from reportgen.detector.foreign_model import load_model
-from reportgen.detector.keras_scorer import KerasScorer
 from reportgen.detector.scoring import score_fleet
 from reportgen.errors import InputError
 from reportgen.explainers.cycle import explain_cycle
 from reportgen.explainers.problem import Problem
 from reportgen.explainers.ranking import leading_features
 from reportgen.fleet.simulator import EnginePlan, SensorFault, simulate_fleet
+from reportgen.network.files.foreign_model import load_model
+from reportgen.network.keras_scorer import KerasScorer
 from reportgen.resources import DEMO_DETECTOR
 from tests.explainers.games import distance
 

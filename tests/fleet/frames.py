@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.detector.bundle import open_detector, save_detector
-from reportgen.fleet.names import NASA_ORDER
+from reportgen.fleet.reading.headers import NASA_ORDER
 from reportgen.fleet.simulator import EnginePlan, simulate_fleet
 from reportgen.resources import DEMO_DETECTOR
 

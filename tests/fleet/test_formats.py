@@ -15,11 +15,11 @@ from reportgen.detector.bundle import open_detector
 from reportgen.detector.scoring import score_fleet
 from reportgen.errors import InputError
 from reportgen.fleet.catalogue import cmapss_catalogue
-from reportgen.fleet.names import NASA_ORDER
-from reportgen.fleet.reading import read_fleet
+from reportgen.fleet.reading.headers import NASA_ORDER
+from reportgen.fleet.reading.read import read_fleet
 from reportgen.fleet.simulator import simulate_fleet
-from reportgen.fleet.tables import text as text_tables
 from reportgen.resources import DEMO_DETECTOR
+from reportgen.tables import text as text_tables
 from tests.fleet.frames import FLEET, LIVES, assert_same, frame_of, lives
 
 CATALOGUE = [cmapss_catalogue()[name] for name in NASA_ORDER]

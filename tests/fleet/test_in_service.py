@@ -7,7 +7,7 @@ import pytest
 from reportgen.errors import InputError
 from reportgen.fleet.catalogue import read_catalogue
 from reportgen.fleet.history import Feature
-from reportgen.fleet.reading import read_fleet
+from reportgen.fleet.reading.read import read_fleet
 from tests.fleet.frames import FLEET, assert_same, frame_of
 
 DAYS = pd.Series(pd.date_range("2024-01-02 23:30", periods=len(frame_of())))

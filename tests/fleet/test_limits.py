@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from reportgen.errors import InputError
-from reportgen.fleet import limits, rows
-from reportgen.fleet.reading import read_fleet
+from reportgen.fleet.reading import rows
+from reportgen.fleet.reading.read import read_fleet
+from reportgen.tables import limits
 from tests.fleet.frames import assert_same, frame_of
 
 

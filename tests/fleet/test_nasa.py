@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from reportgen.errors import InputError
-from reportgen.fleet.fetch import NASA_SUMS, fetch
-from reportgen.fleet.reading import is_nasa_archive, read_fleet
+from reportgen.fleet.datasets.fetch import NASA_SUMS, fetch
+from reportgen.fleet.reading.read import is_nasa_archive, read_fleet
 from tests.fleet.frames import LIVES, assert_same, frame_of, lives
 
 HISTORIES = frame_of().to_csv(sep=" ", header=False, index=False).encode()

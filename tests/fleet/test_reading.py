@@ -7,10 +7,10 @@ import pytest
 from reportgen.errors import InputError
 from reportgen.fleet.catalogue import cmapss_catalogue
 from reportgen.fleet.history import Gap, GapKind
-from reportgen.fleet.names import NASA_ORDER
-from reportgen.fleet.numbering import feature_names
-from reportgen.fleet.reading import describe_reading, read_fleet
-from reportgen.fleet.tables import text as text_tables
+from reportgen.fleet.reading.headers import NASA_ORDER
+from reportgen.fleet.reading.numbering import feature_names
+from reportgen.fleet.reading.read import describe_reading, read_fleet
+from reportgen.tables import text as text_tables
 from tests.fleet.frames import FLEET, assert_same, frame_of
 
 

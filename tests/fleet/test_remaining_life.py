@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from reportgen.errors import InputError
-from reportgen.fleet.reading import describe_reading, read_fleet
+from reportgen.fleet.reading.read import describe_reading, read_fleet
 from tests.fleet.frames import LIVES, frame_of, lives
 
 

@@ -7,7 +7,7 @@ import pytest
 from reportgen.assess.status import assess_engine
 from reportgen.detector.bundle import open_detector
 from reportgen.detector.scoring import score_fleet
-from reportgen.fleet.demo import demo_fleet
+from reportgen.fleet.datasets.demo import demo_fleet
 from reportgen.fleet.history import Gap, GapKind
 from reportgen.fleet.simulator import EnginePlan, SensorFault, plan_fleet, simulate_fleet
 from reportgen.fleet.snapshot import content_hash

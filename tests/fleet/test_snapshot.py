@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from reportgen.errors import InputError
-from reportgen.fleet.demo import demo_fleet
-from reportgen.fleet.history import ColumnReading, Source
+from reportgen.fleet.datasets.demo import demo_fleet
+from reportgen.fleet.history import ColumnReading
 from reportgen.fleet.snapshot import content_hash, fleet_from_files, fleet_to_files
+from reportgen.tables.source import Source
 
 
 def save(fleet, folder):

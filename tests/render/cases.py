@@ -6,20 +6,20 @@ from functools import cache
 
 import numpy as np
 
-from reportgen.assess.changes import compare
 from reportgen.assess.results import Status
 from reportgen.detector.bundle import open_detector
 from reportgen.explainers.cycle import explain_cycle
-from reportgen.explainers.integrated_gradients import integrated_gradients
+from reportgen.explainers.methods.integrated_gradients import integrated_gradients
 from reportgen.explainers.ranking import leading_features
 from reportgen.explainers.results import FleetSummary
 from reportgen.fleet.simulator import EnginePlan, SensorFault, simulate_fleet
+from reportgen.pipeline.analysis import analyse
+from reportgen.pipeline.cases import engine_summary, make_context
+from reportgen.pipeline.result_files import EngineWork
+from reportgen.pipeline.tasks import problem_of
 from reportgen.render.inputs import EngineCase, FleetCase, Look
 from reportgen.resources import DEMO_DETECTOR
-from reportgen.runner.analysis import analyse
-from reportgen.runner.cases import engine_summary, make_context
-from reportgen.runner.result_files import EngineWork
-from reportgen.runner.tasks import problem_of
+from reportgen.review.changes import compare
 from reportgen.store.record import Settings
 
 PLANS = (

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from reportgen.render.documents import render_engine, render_fleet
-from reportgen.render.look import load_look
+from reportgen.render.themes.look import load_look
 from tests.render import cases
 
 

@@ -10,10 +10,10 @@ import pytest
 from reportgen.assess.results import Status
 from reportgen.detector.card import Caveat, CaveatKind
 from reportgen.fleet.simulator import EnginePlan, SensorFault, simulate_fleet
+from reportgen.pipeline.analysis import analyse
+from reportgen.pipeline.cases import engine_summary
+from reportgen.pipeline.result_files import EngineWork
 from reportgen.render.documents import render_engine, render_fleet
-from reportgen.runner.analysis import analyse
-from reportgen.runner.cases import engine_summary
-from reportgen.runner.result_files import EngineWork
 from reportgen.store.record import Settings
 from tests.render import cases
 from tests.render.reading import visible_text

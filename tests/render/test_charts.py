@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reportgen.detector.results import Detection
-from reportgen.render.charts import attributions, axes, histories, library
+from reportgen.render.charts import attributions, axes, histories
+from reportgen.render.charts import seaborn_and_shap as library
 from reportgen.render.charts.drawing import BLUE, PURPLE, RED, Areas, Dots, Lines
 from reportgen.render.charts.svg import to_svg
 from reportgen.render.page import Page

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from reportgen.errors import InputError
 from reportgen.render.documents import render_engine, render_fleet
 from reportgen.render.language import Language, load_language
-from reportgen.render.typeface import printable
+from reportgen.render.themes.typeface import printable
 from reportgen.resources import TEMPLATES
 from tests.render import cases
 from tests.render.messages import messages

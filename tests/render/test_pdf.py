@@ -14,8 +14,8 @@ import pytest
 from PIL import Image
 
 from reportgen.render.documents import render_engine, render_fleet
-from reportgen.render.typeface import printable
-from reportgen.render.views import fleet as fleet_views
+from reportgen.render.fleet_sections import fleet as fleet_views
+from reportgen.render.themes.typeface import printable
 from tests import outside
 from tests.render import cases
 from tests.render.reading import assert_layout_holds, bookmarks, pages
@@ -169,7 +169,7 @@ def test_no_system_font_is_needed_and_nothing_is_left_behind(tmp_path):
     (tmp_path / "fonts.conf").write_text("<fontconfig></fontconfig>")
     (tmp_path / "tmp").mkdir()
     script = (
-        "import datetime, os, sys; from reportgen.render.pdf import to_pdf;"
+        "import datetime, os, sys; from reportgen.render.pdf.writer import to_pdf;"
         "pdf = to_pdf('<p lang=en>−3 °R → σ²', 'p { font-family: Report Sans }', {}, {}, datetime.datetime.now());"
         "sys.stdout.buffer.write(pdf); sys.stdout.flush(); os._exit(0)"
     )

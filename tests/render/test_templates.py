@@ -7,8 +7,8 @@ from PIL import Image
 
 from reportgen.errors import InputError
 from reportgen.render.documents import render_engine
-from reportgen.render.look import load_look
 from reportgen.render.readiness import check_ready
+from reportgen.render.themes.look import load_look
 from tests.render import cases
 from tests.render.reading import pages, visible_text
 

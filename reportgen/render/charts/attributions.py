@@ -15,7 +15,7 @@ from reportgen.render.charts.axes import ROW
 from reportgen.render.charts.drawing import Areas, Dots, Drawing, Label, Lines, box
 from reportgen.render.language import decimals_for
 from reportgen.render.page import Page
-from reportgen.render.typeface import shortened
+from reportgen.render.themes.typeface import shortened
 
 SHOWN = 10  # sensors in the waterfall and in LIME's panels
 THIRD = 205  # the room in one of three panels on paper

@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.render.charts.drawing import GREY, GRID, INK, MUTED, TEXT_SIZE, Dots, Drawing, Label, Lines, Point
 from reportgen.render.language import Language, decimals_for
-from reportgen.render.typeface import BOLD, shortened, text_width
+from reportgen.render.themes.typeface import BOLD, shortened, text_width
 
 ROW = 16  # the height of a line of labels
 NARROWEST = 340  # a chart's width on a phone, or as one of two on paper

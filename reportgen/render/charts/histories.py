@@ -14,7 +14,7 @@ from reportgen.render.charts.axes import Scale
 from reportgen.render.charts.drawing import Areas, Drawing, Label, Lines, box
 from reportgen.render.inputs import EngineSummary
 from reportgen.render.page import Page
-from reportgen.render.typeface import BOLD, shortened, text_width
+from reportgen.render.themes.typeface import BOLD, shortened, text_width
 
 BAND_IN_NOISE = 2  # half the healthy band's width
 _LOG_ABOVE = 12  # times the lower threshold, which a linear scale would then sink into the axis

@@ -1,0 +1,1 @@
+"""Whether a sensor, rather than the engine, is at fault."""

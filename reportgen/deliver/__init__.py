@@ -1,1 +1,0 @@
-"""Packs, signs, checks and mails finished files."""

@@ -1,0 +1,1 @@
+"""Whether data fits a detector."""

@@ -1,0 +1,1 @@
+"""Evidence packages: the dossier, the bag, verifying and replay."""

@@ -1,0 +1,118 @@
+"""How far a run's stored explanations can be relied on."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Singles
+from reportgen.detector.bundle import Detector
+from reportgen.explainers.cross_check import confirm_by_permutation
+from reportgen.explainers.ranking import leading_of
+from reportgen.explainers.results import Attribution, Method
+from reportgen.parallel.confinement import apart
+from reportgen.pipeline.result_files import CHECK_NAMES, CHECKS, EXPLANATIONS
+from reportgen.pipeline.stored import StoredRun
+from reportgen.pipeline.tasks import problem_of
+from reportgen.store.tables import read_table
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    name: str
+    passed: int
+    failed: int
+    share_passed: float
+    median: float | None  # of the figure that the check judges, where it has one
+    worst: float | None
+
+
+@dataclass(frozen=True)
+class Validity:
+    cycles: int
+    engines: int
+    checks: tuple[CheckResult, ...]
+    failed: int
+    share_passed: float
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    engine: str
+    status: str
+    cycle: int
+    distance: float
+    allowed: float | None
+    confirmed: bool
+    evaluations: int
+    leading: tuple[tuple[str, float, float], ...]  # a feature, the run's value and the library's
+
+
+def summarise_checks(run: StoredRun) -> Validity | None:
+    table = read_table(run.folder / "results" / CHECKS)
+    if table.empty:
+        return None
+    figures = {
+        "shap_precision": (table.shap_error.median(), table.shap_error.max()),
+        "lime_fit": (table.lime_r2.median(), table.lime_r2.min()),
+        "ig_completeness": (table.ig_residual.median(), table.ig_residual.max()),
+    }
+    checks = []
+    for name in CHECK_NAMES:
+        passed = int(table[name].sum())
+        median, worst = map(float, figures[name]) if name in figures else (None, None)
+        checks.append(CheckResult(name, passed, len(table) - passed, passed / len(table), median, worst))
+    failed = sum(check.failed for check in checks)
+    return Validity(len(table), table.engine.nunique(), tuple(checks), failed, 1 - failed / (len(table) * len(checks)))
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """The stored SHAP values of one window."""
+
+    engine: str
+    status: str
+    cycle: int
+    window: Singles
+    shap: Attribution
+
+
+@contextmanager
+def confirming(run: StoredRun) -> Iterator[Callable[[], Confirmation | None]]:
+    """Starts the confirmation in another process, as it is half of packaging; the function given waits for it."""
+    claim = _top_claim(run)
+    if claim is None:
+        yield lambda: None
+        return
+    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+    with apart(partial(_confirm, run.detector, claim), "shap", one_thread) as result:
+        yield result
+
+
+def _top_claim(run: StoredRun) -> Claim | None:
+    """The last flagged cycle of the most urgent engine that has one."""
+    for engine in run.record.engines:
+        path = f"engines/{engine.folder}/{EXPLANATIONS}"
+        if path not in run.record.outputs:
+            continue
+        with np.load(run.folder / path) as arrays:
+            cycle, values, cells = int(arrays["cycles"][-1]), arrays["windows"][-1], arrays["shap"][-1]
+        checks = read_table(run.folder / "results" / CHECKS)
+        row = checks[(checks.engine == engine.engine) & (checks.cycle == cycle)].iloc[0]
+        error = float(row.shap_error)
+        shap = Attribution(Method.SHAP, cells.sum(axis=0), cells, None, None, error, error, 0, float(row.score))
+        return Claim(engine.engine, engine.status, cycle, values, shap)
+    return None
+
+
+def _confirm(detector: Detector, claim: Claim) -> Confirmation:
+    check = confirm_by_permutation(problem_of(detector), claim)
+    ours, theirs = claim.shap.by_feature, check.cells.sum(axis=0)
+    columns = map(detector.features.index, leading_of(ours, detector.features))
+    leading = tuple((detector.features[column], float(ours[column]), float(theirs[column])) for column in columns)
+    confirmed = bool(check.confirmed)
+    return Confirmation(
+        claim.engine, claim.status, claim.cycle, check.distance, check.allowed, confirmed, check.evaluations, leading
+    )

@@ -1,0 +1,64 @@
+"""Integrated Gradients (Sundararajan, Taly and Yan, 2017), averaged over straight paths from all references.
+
+It departs from the paper in using Gauss-Legendre nodes, and in adding them only to the paths that need them.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Singles
+from reportgen.explainers.game import Game, without_overflow
+from reportgen.explainers.problem import Problem
+from reportgen.explainers.results import Attribution, Method
+from reportgen.network.scorer import Differentiable
+
+TOLERANCE = 0.005
+NODES = (3, 5, 8, 16, 32, 64, 128)  # on a path; the last is the budget
+BATCH = 500  # windows
+
+
+def integrated_gradients(problem: Problem, differentiable: Differentiable, window: Singles) -> Attribution:
+    game = Game(problem, window)
+    rises = game.score - problem.reference_scores
+    paths = np.zeros_like(game.gaps)
+    unfinished = np.arange(len(paths))
+    evaluations = 0
+    for nodes in NODES:
+        paths[unfinished] = _integrate(game, differentiable, unfinished, nodes)
+        evaluations += nodes * len(unfinished)
+        # Each path answers for its own residual, so that errors of opposite sign cannot hide each other.
+        residuals = np.abs(paths.sum(axis=1) - rises) / game.scale
+        if residuals.mean() <= TOLERANCE:
+            break
+        unfinished = np.flatnonzero(residuals > TOLERANCE / 2)
+    cells = paths.mean(axis=0).reshape(game.window.shape)
+    return Attribution(
+        method=Method.IG,
+        by_feature=cells.sum(axis=0),
+        cells=cells,
+        feature_stderr=None,
+        cell_stderr=None,
+        error=float(residuals.mean()),
+        tolerance=TOLERANCE,
+        evaluations=evaluations,
+        prediction=problem.base_value + float(cells.sum()),
+    )
+
+
+def _integrate(game: Game, differentiable: Differentiable, references: Ints, nodes: int) -> Floats:
+    fractions, weights = _quadrature(nodes)
+    gaps = game.gaps[references]
+    slopes = np.zeros_like(gaps)
+    together = max(1, BATCH // len(references))
+    for start in range(0, nodes, together):
+        points = game.references[references] + fractions[start : start + together, None, None] * gaps
+        gradients = differentiable.gradients(points.astype(np.float32).reshape(-1, *game.window.shape))
+        slopes += np.tensordot(weights[start : start + together], gradients.reshape(points.shape), axes=1)
+    return without_overflow(slopes * gaps)
+
+
+@cache
+def _quadrature(nodes: int) -> tuple[Floats, Floats]:
+    points, weights = np.polynomial.legendre.leggauss(nodes)
+    return (points + 1) / 2, weights / 2

@@ -1,0 +1,1 @@
+"""NASA's files and the simulated fleets."""

@@ -1,0 +1,111 @@
+"""A column of dates, read one way throughout or refused."""
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import date, timedelta
+
+import numpy as np
+
+from reportgen.arrays import Dates
+from reportgen.errors import InputError
+from reportgen.tables.cells import Cell, is_empty, shown, text_of
+
+DATE_ORDERS = {"date_dmy": "dmy", "date_mdy": "mdy", "date_ymd": "ymd"}
+
+_TIME_OF_DAY = re.compile(
+    r"(?:T|,?\s+|(?<=[0-9]{4}):)[0-9]{1,2}:[0-9]{2}.*"
+    r"|\s+[0-9]{2}\.[0-9]{2}\.[0-9]{2}\b.*"  # Oracle's
+    r"|(?<=^[0-9]{8})[T_ ]?[0-9]{6}Z?$"
+)
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
+_MONTHS = (
+    *("jan|ene|gen", "f[eé][bv]", "m[aä]r|mrz|mrt", "a[pbv]r", "ma[yig]|mei", "jun|juin|giu", "jul|juil|lug"),
+    *("aug|ago|ao[uû]", "se[pt]", "o[ckut]t", "nov", "d[eéi][cz]"),
+)
+_EXCEL_DAYS = range(30_000, 80_000)  # 1982 to 2119; a smaller count may be R's or SAS's, which start elsewhere
+_MATLAB_DAYS = range(720_000, 775_000)
+
+
+def day_text(cell: Cell) -> str:
+    return "" if is_empty(cell) else _TIME_OF_DAY.sub("", text_of(cell))
+
+
+def looks_like_date(cell: Cell) -> bool:
+    text = day_text(cell)
+    return not re.fullmatch(r"[0-9.,]*", text.replace(".", "x", text.count(".") == 2)) and bool(_readings(text))
+
+
+def read_dates(
+    texts: Sequence[str], order: str | None, error: Callable[[int, str], InputError], travel: Callable[[Dates], int]
+) -> Dates:
+    """Each text's day, NaT for "". `error` makes the message for the text at an index.
+
+    `travel` adds up the days from each cycle to the next, if the texts were the given days.
+    """
+
+    def days_in(order: str) -> Dates:
+        return np.array([readings[i][order] if i in readings else None for i in range(len(texts))], "datetime64[D]")
+
+    readings = {index: _readings(text) for index, text in enumerate(texts) if text}
+    orders = [order] if order else list(DATE_ORDERS.values())
+    for index, reading in readings.items():
+        if not reading:
+            raise error(index, f"{shown(texts[index])} is not a date. Write dates as 2024-01-31.")
+        if not (orders := [order for order in orders if order in reading]):
+            raise error(index, f"{shown(texts[index])} has day and month in another order than the column's.")
+    # Most dates with a short year could also start with it. Few do, so that is doubted only where they run better.
+    if len(orders) > 1 and "ymd" in orders and any(one["ymd"] != one[orders[0]] for one in readings.values()):
+        usual = orders[:-1]
+        orders = orders if travel(days_in("ymd")) < min(travel(days_in(other)) for other in usual) else usual
+    for index, reading in readings.items():
+        if len({reading[order] for order in orders}) > 1:
+            days = " or ".join(dict.fromkeys(str(reading[order]) for order in orders))
+            choices = " or ".join(f"date_{order}" for order in orders)
+            raise error(index, f'{shown(texts[index])} could be {days}. Give --columns "HEADER=..." with {choices}.')
+    return days_in(orders[0])
+
+
+def _readings(text: str) -> dict[str, date]:
+    """The day that the text names under each order of day, month and year that it fits."""
+    text = _WEEKDAY.sub("", text.lower())
+    if number := re.fullmatch(r"([0-9]{5,13})(?:[.,][0-9]+)?", text):
+        return _whatever_the_order(_from_number(number[1]))
+    parts = [part for part in re.findall(r"[0-9]+|[a-zà-ÿ]+", text) if part not in ("st", "nd", "rd", "th", "de", "of")]
+    numbers = [part for part in parts if part.isdigit()]
+    if len(parts) != 3 or len(numbers) < 2 or max(map(len, numbers)) > 4:
+        return {}
+    if len(numbers) == 2:
+        word = next(part for part in parts if part.isalpha())
+        numbers.insert(1, str(next((n for n, names in enumerate(_MONTHS, 1) if re.match(names, word)), 0)))
+    a, b, c = numbers
+    if len(a) == 4:
+        return _whatever_the_order(_day(a, b, c))
+    days = {"dmy": _day(c, b, a), "mdy": _day(c, a, b), "ymd": _day(a, b, c)}
+    if not all(map(str.isdigit, parts)):
+        days["mdy"] = days["dmy"]
+        days["ymd"] = days["ymd"] or (days["dmy"] if len(c) == 4 else None)
+    elif "." in text and days["dmy"]:  # those who write dots put the day first
+        days["mdy"] = None
+    return {order: day for order, day in days.items() if day}
+
+
+def _from_number(digits: str) -> date | None:
+    if len(digits) == 8:
+        return _day(digits[:4], digits[4:6], digits[6:])
+    if len(digits) in (10, 13):  # seconds or milliseconds since 1970
+        return date(1970, 1, 1) + timedelta(seconds=int(digits[:10]))
+    if int(digits) in _MATLAB_DAYS:
+        return date.fromordinal(int(digits) - 366)
+    return date(1899, 12, 30) + timedelta(int(digits)) if int(digits) in _EXCEL_DAYS else None
+
+
+def _day(year: str, month: str, day: str) -> date | None:
+    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
+    try:
+        return date(int(year) + century, int(month), int(day)) if len(year) in (2, 4) else None
+    except ValueError:
+        return None
+
+
+def _whatever_the_order(day: date | None) -> dict[str, date]:
+    return dict.fromkeys(DATE_ORDERS.values(), day) if day else {}

@@ -1,0 +1,1 @@
+"""Cycles left, due dates and the removal plan."""

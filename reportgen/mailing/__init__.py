@@ -1,0 +1,1 @@
+"""Recipients, messages, SMTP and the delivery ledger."""

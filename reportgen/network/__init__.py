@@ -1,0 +1,1 @@
+"""A Keras network as scores and gradients. It knows nothing of engines."""

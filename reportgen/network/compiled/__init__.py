@@ -1,0 +1,1 @@
+"""Scores and gradients that need no TensorFlow at run time."""

@@ -1,0 +1,1 @@
+"""Opening saved Keras models without running anything from them."""

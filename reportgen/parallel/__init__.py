@@ -1,0 +1,1 @@
+"""Tasks on joblib or Dask. It knows nothing of engines."""

@@ -1,0 +1,99 @@
+"""Gathers what the documents are made from."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from reportgen.assess.results import Change
+from reportgen.detector.bundle import Detector
+from reportgen.detector.card import CaveatKind
+from reportgen.detector.fingerprints import shared_engines
+from reportgen.explainers.results import FleetSummary
+from reportgen.fleet.history import Catalogue, Fleet
+from reportgen.pipeline.analysis import Analysis, Engine
+from reportgen.pipeline.journal import Journal
+from reportgen.pipeline.result_files import ENGINES, EngineWork, engine_table
+from reportgen.pipeline.tasks import Window
+from reportgen.render.inputs import Context, EngineSummary, FleetCase, Look
+from reportgen.store.record import Settings
+from reportgen.versions import library_versions
+
+
+def make_look(settings: Settings, logo: tuple[str, bytes] | None) -> Look:
+    return Look(settings.organisation, settings.title, settings.fleet_name, settings.paper, logo)
+
+
+def catalogue_for(fleet: Fleet, detector: Detector) -> Catalogue:
+    """Without units where the readings are the user's scaled values and the scaler is unknown."""
+    if any(caveat.kind == CaveatKind.SCALED_UNITS for caveat in detector.card.caveats):
+        return Catalogue(tuple(replace(feature, unit="") for feature in fleet.catalogue.features))
+    return fleet.catalogue
+
+
+def make_context(analysis: Analysis, run_id: str, created: datetime, settings: Settings, look: Look) -> Context:
+    fleet, detector = analysis.fleet, analysis.detector
+    return Context(
+        run_id=run_id,
+        created=created,
+        languages=settings.languages,
+        formats=settings.formats,
+        look=look,
+        catalogue=catalogue_for(fleet, detector),
+        sources={source.name: source.sha256 for source in fleet.sources},
+        simulated=fleet.simulated,
+        nasa_subset=fleet.nasa_subset,
+        versions=library_versions(),
+        detector_id=detector.id,
+        card=detector.card,
+        features=detector.features,
+        window=detector.window,
+        threshold=detector.threshold,
+        watch_threshold=detector.watch_threshold,
+        previous_run_id=settings.previous_run_id,
+    )
+
+
+def shap_summary(features: tuple[str, ...], journal: Journal, sample: list[tuple[Window, Any]]) -> FleetSummary | None:
+    parts = list(journal.flagged_shap())
+    flagged = sum(len(windows) for windows, _ in parts)
+    parts += [(window.values[None], cells[None].astype(np.float32)) for window, cells in sample]
+    if not parts:
+        return None
+    windows, shap = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    return FleetSummary(features, windows, shap, flagged)
+
+
+def fleet_case(
+    analysis: Analysis, work: dict[str, EngineWork], changes: Sequence[Change], summary: FleetSummary | None
+) -> FleetCase:
+    dates = [engine.assessment.last_date for engine in analysis.ranked]
+    return FleetCase(
+        engines=tuple(engine_summary(engine, work[engine.id]) for engine in analysis.ranked),
+        changes=tuple(changes),
+        data_as_of=max(filter(None, dates), default=None),
+        columns=analysis.fleet.columns,
+        summary=summary,
+        detection=analysis.detection,
+        attachments={ENGINES: engine_table(analysis, work, changes)},
+        training_engines=len(dict(shared_engines(analysis.detector.card, analysis.fleet)).keys() & analysis.engines),
+    )
+
+
+def engine_summary(engine: Engine, work: EngineWork) -> EngineSummary:
+    scored = engine.scored
+    return EngineSummary(
+        folder=engine.folder,
+        assessment=engine.assessment,
+        cycles=scored.history.cycles,
+        scores=scored.scores,
+        flagged=scored.flagged,
+        unscored=scored.unscored,
+        gaps=scored.history.gaps,
+        leaders_by_cycle=work.leaders_by_cycle,
+        failed_checks=work.failed_checks,
+        outcome=engine.outcome,
+        report_failed=work.failure is not None,
+    )

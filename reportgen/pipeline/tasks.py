@@ -1,0 +1,121 @@
+"""The units of work that workers are given. Each returns its results; only the driver writes.
+
+Imports wait until a task runs, so that a worker loads TensorFlow or the rendering libraries only if it needs them.
+"""
+
+import importlib
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Self
+
+from threadpoolctl import ThreadpoolController
+
+from reportgen.arrays import Floats, Singles
+from reportgen.detector.bundle import Detector
+from reportgen.explainers.cycle import explain_cycle
+from reportgen.explainers.methods.integrated_gradients import integrated_gradients
+from reportgen.explainers.methods.shap import shap_values
+from reportgen.explainers.problem import Problem
+from reportgen.explainers.results import Attribution, CycleExplanation
+from reportgen.explainers.seeding import rng_for
+from reportgen.parallel.worker import Task
+from reportgen.render.inputs import Context, EngineCase, FleetCase
+
+
+@dataclass(frozen=True)
+class Shared:
+    detector: Detector
+    context: Context
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    engine: str
+    cycle: int | None  # None for a reference window
+    values: Singles
+
+
+@cache
+def _thread_pools() -> Any:
+    """Finding them takes as long as explaining a cycle. Only NumPy's matters, and it is loaded by now."""
+    return ThreadpoolController()
+
+
+def problem_of(detector: Detector) -> Problem:
+    return Problem(detector.scorer, detector.reference, detector.threshold, detector.features)
+
+
+@dataclass(frozen=True, eq=False)
+class WindowTask(Task):
+    windows: list[Window]
+
+    def run(self, shared: Shared) -> list[Any]:
+        return self.explain(shared.detector)
+
+    def explain(self, detector: Detector) -> list[Any]:
+        problem = problem_of(detector)
+        # A matrix product's last bit depends on the number of threads, which must change no number.
+        with _thread_pools().limit(limits=1):
+            return [self._one(problem, detector, window) for window in self.windows]
+
+    @abstractmethod
+    def _one(self, problem: Problem, detector: Detector, window: Window) -> object: ...
+
+    def parts(self) -> list[Self]:
+        engines = dict.fromkeys(window.engine for window in self.windows)
+        return [replace(self, windows=[each for each in self.windows if each.engine == engine]) for engine in engines]
+
+
+class CycleTask(WindowTask):
+    def _one(self, problem: Problem, detector: Detector, window: Window) -> CycleExplanation:
+        return explain_cycle(problem, detector.differentiable, window.values, window.engine, window.cycle or 0)
+
+
+class HealthyTask(WindowTask):
+    def _one(self, problem: Problem, detector: Detector, window: Window) -> Attribution:
+        return integrated_gradients(problem, detector.differentiable, window.values)
+
+
+class SampleTask(WindowTask):
+    def _one(self, problem: Problem, detector: Detector, window: Window) -> Floats | None:
+        return shap_values(problem, window.values, rng_for(window.engine, window.cycle or 0, "shap")).cells
+
+
+class CompileTask(Task):
+    """Has TensorFlow compile the gradient, unless it is cached, while other workers do what needs none."""
+
+    def run(self, shared: Shared) -> None:
+        _ = shared.detector.differentiable
+
+
+class WarmUpTask(Task):
+    """Loads the fleet report's libraries in a worker that would otherwise be idle."""
+
+    def run(self, shared: Shared) -> None:
+        for module in ("reportgen.render.documents", "seaborn", "shap"):
+            importlib.import_module(module)
+        if "pdf" in shared.context.formats:
+            from reportgen.render.pdf.writer import require_pango
+
+            require_pango()
+
+
+@dataclass(frozen=True, eq=False)
+class EngineTask(Task):
+    case: EngineCase
+
+    def run(self, shared: Shared) -> dict[str, bytes]:
+        from reportgen.render.documents import render_engine
+
+        return render_engine(shared.context, self.case)
+
+
+@dataclass(frozen=True, eq=False)
+class FleetTask(Task):
+    case: FleetCase
+
+    def run(self, shared: Shared) -> dict[str, bytes]:
+        from reportgen.render.documents import render_fleet
+
+        return render_fleet(shared.context, self.case)

@@ -1,0 +1,1 @@
+"""The sections of an engine's report, worded once for both formats."""

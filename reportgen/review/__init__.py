@@ -1,0 +1,1 @@
+"""This run beside the previous one and the engineers' log."""

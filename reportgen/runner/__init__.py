@@ -1,1 +1,0 @@
-"""Composes the stages into the jobs that users call."""

@@ -1,0 +1,1 @@
+"""Detectors from autoencoders that others trained."""

@@ -1,0 +1,44 @@
+from types import SimpleNamespace
+
+import pytest
+
+from reportgen.jobs.package import package
+from tests import commands
+from tests.signing.keys import identity
+
+
+@pytest.fixture(autouse=True)
+def no_secrets_or_shared_ledger(monkeypatch, tmp_path):
+    for name in ("REPORTGEN_SMTP_USER", "REPORTGEN_SMTP_PASSWORD", "REPORTGEN_KEY_PASSPHRASE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("reportgen.jobs.mail.default_ledger", lambda: tmp_path / "default-ledger.jsonl")
+
+
+@pytest.fixture(scope="session")
+def pki(tmp_path_factory):
+    """A signer under an intermediate authority, and the root that vouches for it."""
+    folder = tmp_path_factory.mktemp("keys")
+    root = identity("Test Root", authority=True)
+    signer = identity("Test Signer", identity("Test Intermediate", root, authority=True), kind="rsa")
+    return SimpleNamespace(root=root, key=signer.write_p12(folder / "key.p12"), ca=root.write_pem(folder / "CA.pem"))
+
+
+@pytest.fixture(scope="session")
+def signed(demo_run, pki, tmp_path_factory):
+    return package(demo_run, tmp_path_factory.mktemp("signed") / "evidence.zip", sign=pki.key)
+
+
+@pytest.fixture(scope="session")
+def small_run(tmp_path_factory):
+    """Two of the demo's engines, in Spanish, with one limit that passes, one that fails and one more."""
+    folder = tmp_path_factory.mktemp("small")
+    (folder / "limits.toml").write_text("max_not_assessed = 0\nmin_flags_kept_without_sensor = 1\nmin_recall = 0.1\n")
+    options = ["--engines", "SIM-101,SIM-102", "--lang", "es", "--format", "html", "--limits", folder / "limits.toml"]
+    finished = commands.reportgen("run", *options, "--jobs", 1, "--out", folder / "run")
+    assert finished.returncode == 0, finished.stderr
+    return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def unsigned(small_run):
+    return package(small_run, small_run.parent / "evidence.zip")
