@@ -24,7 +24,8 @@ from reportgen.detector.scoring import NoNetwork, prepare_fleet, score_fleet, sc
 from reportgen.fleet.history import Fleet
 from reportgen.fleet.reading.read import read_fleet
 from reportgen.training.default.thresholds import alert_threshold
-from reportgen.training.train import TrainingOptions, train_detector
+from reportgen.training.options import TrainingOptions
+from reportgen.training.train import train_detector
 
 PUBLISHED_RECALL = {"FD001": 0.981, "FD002": 0.799, "FD003": 1.0, "FD004": 0.725}
 FOLDS = 5

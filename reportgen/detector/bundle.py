@@ -16,6 +16,7 @@ import numpy as np
 from reportgen.arrays import Singles
 from reportgen.detector.card import ModelCard
 from reportgen.detector.healthy.model import HealthyModel
+from reportgen.detector.life_model import LifeModel
 from reportgen.detector.scaling import Scaling
 from reportgen.errors import InputError
 from reportgen.fleet.history import Catalogue
@@ -47,6 +48,7 @@ class Detector:
     # The compiled scorer's largest difference from Keras on the reference windows; None when TensorFlow scores.
     parity: float | None = None
     catalogue: Catalogue | None = None  # the user's own, if it was trained with one
+    forecast: LifeModel | None = None
 
     def __repr__(self) -> str:
         return (
@@ -83,6 +85,7 @@ class _Description:
     scaling: Scaling
     healthy: HealthyModel
     catalogue: Catalogue | None = None
+    forecast: LifeModel | None = None
 
 
 @lru_cache(maxsize=4)
@@ -160,6 +163,7 @@ def detector_files(detector: Detector) -> dict[str, bytes]:
         detector.scaling,
         detector.healthy,
         detector.catalogue,
+        detector.forecast,
     )
     encoded = msgspec.json.encode(description, enc_hook=lambda value: value.tolist())
     return {**files, DESCRIPTION: msgspec.json.format(encoded, indent=1) + b"\n"}
@@ -214,6 +218,7 @@ def _read_detector(folder: Path) -> Detector:
         files[MODEL],
         described.parity,
         described.catalogue,
+        described.forecast,
     )
 
 

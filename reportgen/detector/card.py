@@ -1,9 +1,11 @@
 """The model card: facts about a detector, as codes and numbers so that any language can word them."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from enum import StrEnum
 from typing import Literal
 
+from reportgen.detector.life_model import ForecastFigures
 from reportgen.detector.results import Detection
 
 
@@ -36,6 +38,20 @@ class SettingRange:
     high: float
 
 
+class LeftOutReason(StrEnum):
+    CONSTANT = "constant"  # it moved by no more than its rounding step
+    MOSTLY_EMPTY = "mostly_empty"
+    NOT_AN_INPUT = "not_an_input"  # an imported model does not take it
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A sensor of the training data that has no part in the score, and is watched for a gross change only."""
+
+    feature: str
+    reason: LeftOutReason
+
+
 @dataclass(frozen=True)
 class ModelCard:
     recipe: Literal["default", "classic", "imported"]
@@ -55,3 +71,7 @@ class ModelCard:
     no_network: Detection | None  # the same engines, scaling and threshold rule, scored by mean square alone
     caveats: tuple[Caveat, ...]
     fingerprint_features: tuple[str, ...] = ()  # the columns that the fingerprints cover
+    left_out: tuple[LeftOut, ...] = ()
+    trained_until: date | None = None  # it learnt from the reported fleet's own rows up to this date
+    alerts_per_1000: float | None = None  # flights of the healthy training histories
+    forecast: ForecastFigures | None = None  # out of fold

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
+import numpy as np
+
 from reportgen.arrays import Bools, Floats, Ints, Singles
 from reportgen.fleet.history import History
 
@@ -41,7 +43,10 @@ class ScoredEngine:
     features: tuple[str, ...]
     window: int
     readings: Floats  # (n, F) in physical units
-    healthy: Floats  # (n, F) the healthy value at that cycle's operating condition; NaN outside the domain
+    expected: Floats  # (n, F) what the fleet's healthy engines read at that condition; NaN outside the domain
+    healthy: (
+        Floats  # (n, F) what the detector compared with: `expected` and its share of the engine's own level
+    )
     noise: Floats  # (n, F) standard deviation of healthy readings about `healthy`, always above zero
     inputs: Singles  # (n, F) in model space; NaN where unusable
     scores: Floats  # (n,) of the window that ends at the row; NaN where not scored
@@ -53,8 +58,12 @@ class ScoredEngine:
     condition: Ints  # (n,) the operating condition; -1 outside the domain or where a setting is missing
     misfit: Misfit | None = None
 
+    def window_rows(self, row: int) -> Ints:
+        """The rows of the window that ends at a scored row."""
+        return np.arange(row - self.window + 1, row + 1)
+
     def window_at(self, row: int) -> Singles:
-        return self.inputs[row - self.window + 1 : row + 1]
+        return self.inputs[self.window_rows(row)]
 
 
 @dataclass(frozen=True)

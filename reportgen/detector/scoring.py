@@ -120,6 +120,7 @@ def _prepare(
         features=healthy.features,
         window=window,
         readings=readings,
+        expected=level,
         healthy=level + own_offset,
         noise=np.where(is_own[:, None], noise, healthy.spread[condition]),
         inputs=scaling.apply(readings, condition, trend, own_offset),

@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.assess.outcomes import outcome
-from reportgen.assess.results import Change
 from reportgen.assess.status import assess_engine
 from reportgen.explainers import tolerances
 from reportgen.explainers.game import Game
@@ -25,6 +24,7 @@ from reportgen.pipeline.journal import folder_of
 from reportgen.pipeline.recording import RESULTS
 from reportgen.pipeline.stored import StoredRun, open_run
 from reportgen.pipeline.tasks import problem_of
+from reportgen.review.results import Change
 from reportgen.store.record import RECORD_NAME
 from reportgen.store.tables import read_table
 from reportgen.versions import library_versions

@@ -1,30 +1,56 @@
 """A fleet's sensor histories, as every later stage sees them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 from enum import StrEnum
+from typing import Literal
 
 from reportgen.arrays import Dates, Floats, Ints
 from reportgen.tables.source import Source
 
+PHASE_MARK = "@"
+
 
 @dataclass(frozen=True)
 class Feature:
-    name: str  # in machine-readable files: "sensor11"
+    """One column of a history: a sensor or setting, in one snapshot of the flight if there are several."""
+
+    name: str  # "sensor11", or "egt@cruise" where flights have phases
     symbol: str  # in charts: "Ps30"
     description: str  # in English: "HPC outlet static pressure"
     unit: str = ""
     is_setting: bool = False
+    worse: Literal["up", "down"] | None = None  # the way a failing engine moves it; None for either
+    low: float | None = None  # limits, in its unit
+    high: float | None = None
+    phase: str | None = None  # never set in a catalogue's own rows
+
+    @property
+    def sensor(self) -> str:
+        """The catalogue's name, which result files give as `feature`."""
+        return self.name if self.phase is None else self.name.removesuffix(PHASE_MARK + self.phase)
+
+    @property
+    def label(self) -> str:
+        return self.symbol if self.phase is None else f"{self.symbol} ({self.phase})"
+
+    def in_phase(self, phase: str) -> "Feature":
+        return replace(self, name=self.name + PHASE_MARK + phase, phase=phase)
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """What each column measures."""
+    """What each column measures. It lists a sensor once, and answers for that sensor in any phase."""
 
     features: tuple[Feature, ...]
 
     def __getitem__(self, name: str) -> Feature:
-        return {feature.name: feature for feature in self.features}[name]
+        candidates = [each for each in self.features if (name + PHASE_MARK).startswith(each.name + PHASE_MARK)]
+        if not candidates:
+            raise KeyError(name)
+        found = max(candidates, key=lambda each: len(each.name))
+        return found if found.name == name else found.in_phase(name[len(found.name) + 1 :])
 
 
 class GapKind(StrEnum):
@@ -43,8 +69,36 @@ class Gap:
     feature: str | None = None  # None when whole rows are affected
 
 
+@dataclass(frozen=True)
+class Fitting:
+    """Where an engine was fitted, from this cycle until the next fitting."""
+
+    first_cycle: int
+    tail: str | None
+    position: str | None
+
+
+class LogEvent(StrEnum):
+    WASH = "wash"
+    REPAIR = "repair"
+    SHOP_VISIT = "shop_visit"
+    ACKNOWLEDGED = "acknowledged"
+    REMOVED = "removed"
+
+
+@dataclass(frozen=True)
+class LogEntry:
+    event: LogEvent
+    cycle: int  # the last cycle flown before it
+    day: date | None
+    note: str = ""
+    by: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class History:
+    """One row for each flight that arrived. A flight's snapshots stand side by side in its row."""
+
     engine: str
     cycles: Ints  # (n,) strictly increasing; a missing cycle has no row
     values: Floats  # (n, len(Fleet.features)); NaN where a cell was empty, not finite or in conflict
@@ -52,6 +106,21 @@ class History:
     dates: Dates | None = None  # (n,) days; NaT where unknown
     shop_visits: tuple[int, ...] = ()  # the first cycle flown after each visit
     gaps: tuple[Gap, ...] = ()
+    washes: tuple[int, ...] = ()  # the first cycle flown after each
+    repairs: tuple[int, ...] = ()  # likewise
+    fittings: tuple[Fitting, ...] = ()  # in order; more than one means a swap
+    log: tuple[LogEntry, ...] = ()  # in order; its washes, repairs and visits are among the marks above too
+
+    def fitting_at(self, cycle: int) -> Fitting | None:
+        return next((each for each in reversed(self.fittings) if each.first_cycle <= cycle), None)
+
+    def date_of(self, cycle: int) -> date | None:
+        """None where the file gives no date for that very cycle."""
+        row = int(self.cycles.searchsorted(cycle))
+        if self.dates is None or row == len(self.cycles) or self.cycles[row] != cycle:
+            return None
+        day: date | None = self.dates[row].astype("datetime64[D]").item()
+        return day
 
 
 @dataclass(frozen=True)
@@ -60,6 +129,14 @@ class ColumnReading:
 
     header: str  # as written, or the column's number when the file has no header
     meaning: str | None  # a feature's name, "engine", "cycle", "rul", "date" or "shop_visit"; None when ignored
+
+
+@dataclass(frozen=True)
+class Correction:
+    engine: str
+    first_cycle: int
+    last_cycle: int
+    flights: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,6 +149,8 @@ class Fleet:
     simulated: bool = False  # made by this package's simulator
     nasa_subset: str | None = None  # read from NASA's folder or zip, which documents must credit
     notes: tuple[str, ...] = ()  # English sentences on what the reader decided, skipped or could not use
+    absent: tuple[str, ...] = ()  # engines whose histories all come from the previous run
+    corrections: tuple[Correction, ...] = ()  # where a newer export overruled an older one
 
     def __repr__(self) -> str:
         cycles = sum(len(history.cycles) for history in self.histories)

@@ -7,7 +7,7 @@ from reportgen.arguments import Names, PathLike
 from reportgen.detector.bundle import Detector
 from reportgen.fleet.history import Catalogue, Fleet
 from reportgen.fleet.reading.read import Data, RemainingLife
-from reportgen.training.train import Histories, TrainingOptions
+from reportgen.training.options import Histories, TrainingOptions
 
 FleetData: TypeAlias = "Data | Fleet"
 

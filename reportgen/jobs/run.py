@@ -8,7 +8,7 @@ from typing import Unpack
 
 from reportgen import clock
 from reportgen.arguments import PathLike, listed
-from reportgen.assess.results import Change, Status
+from reportgen.assess.results import Status
 from reportgen.detector.bundle import detector_files
 from reportgen.errors import InputError
 from reportgen.evidence.limits import read_limits
@@ -32,6 +32,7 @@ from reportgen.render.naming import document_id, file_name
 from reportgen.render.readiness import check_ready
 from reportgen.render.themes.look import load_look
 from reportgen.review.changes import compare
+from reportgen.review.results import Change
 from reportgen.store.record import Document, RunRecord, Settings, read_record
 from reportgen.store.workspace import Workspace, claim
 

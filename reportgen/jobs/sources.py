@@ -11,7 +11,7 @@ from reportgen.jobs.options import DataOptions, EvaluateOptions, FleetData, reci
 from reportgen.jobs.train import kept_detector
 from reportgen.progress import Progress
 from reportgen.resources import DEMO_DETECTOR
-from reportgen.training.train import TrainingOptions
+from reportgen.training.options import TrainingOptions
 
 _NO_DETECTOR = (
     "No detector was given. Add `--train FILE --histories failed|healthy`, or `--model DIR` after\n"

@@ -18,7 +18,8 @@ from reportgen.jobs.data import read_data
 from reportgen.jobs.options import DataOptions, FleetData, TrainOptions, recipe_keywords, require_known
 from reportgen.pipeline.identity import content_id
 from reportgen.progress import SILENT, Progress
-from reportgen.training.train import Histories, TrainingOptions, train_detector
+from reportgen.training.options import Histories, TrainingOptions
+from reportgen.training.train import train_detector
 
 _KEPT = Path("models")
 

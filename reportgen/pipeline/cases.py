@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.assess.results import Change
 from reportgen.detector.bundle import Detector
 from reportgen.detector.card import CaveatKind
 from reportgen.detector.fingerprints import shared_engines
@@ -18,6 +17,7 @@ from reportgen.pipeline.journal import Journal
 from reportgen.pipeline.result_files import ENGINES, EngineWork, engine_table
 from reportgen.pipeline.tasks import Window
 from reportgen.render.inputs import Context, EngineSummary, FleetCase, Look
+from reportgen.review.results import Change
 from reportgen.store.record import Settings
 from reportgen.versions import library_versions
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 
 from reportgen.arguments import PathLike
-from reportgen.assess.results import Change, Status
+from reportgen.assess.results import Status
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
 from reportgen.pipeline.analysis import Analysis, Engine
@@ -27,6 +27,7 @@ from reportgen.pipeline.result_files import (
     metrics,
     score_rows,
 )
+from reportgen.review.results import Change
 from reportgen.store.record import FORMAT_VERSION, ChangeRecord, EngineRecord, RunRecord, Settings
 from reportgen.store.tables import read_table
 from reportgen.store.workspace import Workspace

@@ -7,10 +7,10 @@ from itertools import repeat
 
 import numpy as np
 
-from reportgen.assess.results import Change
 from reportgen.detector.results import Unscored
 from reportgen.explainers.results import CycleExplanation
 from reportgen.pipeline.analysis import Analysis, Engine
+from reportgen.review.results import Change
 from reportgen.store.record import encode_json
 from reportgen.store.tables import csv_lines, guard
 

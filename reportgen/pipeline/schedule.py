@@ -7,7 +7,6 @@ renders the group before. Long tasks lead a wave and short ones end it, which ke
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from reportgen.assess.results import Change
 from reportgen.parallel.pool import Pool
 from reportgen.parallel.worker import Failure, Task
 from reportgen.pipeline.analysis import Analysis, Engine
@@ -17,6 +16,7 @@ from reportgen.pipeline.journal import Journal
 from reportgen.pipeline.tasks import CompileTask, CycleTask, EngineTask, FleetTask, WarmUpTask, WindowTask
 from reportgen.progress import Progress
 from reportgen.render.inputs import EngineCase
+from reportgen.review.results import Change
 
 _CYCLES_PER_WORKER_AND_WAVE = 500  # bounds both the explanations held in memory and the work that a kill loses
 # In units of one-page reports; only the balance of the last wave depends on these.

@@ -1,15 +1,18 @@
 """Everything that the documents are made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal
 
 from reportgen.arrays import Bools, Floats, Ints
-from reportgen.assess.results import Assessment, Change, Outcome
+from reportgen.assess.results import Ageing, Assessment, Outcome
 from reportgen.detector.card import ModelCard
 from reportgen.detector.results import Detection, ScoredEngine
 from reportgen.explainers.results import Attribution, CycleExplanation, FleetSummary
-from reportgen.fleet.history import Catalogue, ColumnReading, Gap
+from reportgen.fleet.history import Catalogue, ColumnReading, Correction, Gap
+from reportgen.forecast.results import Forecast, Plan
+from reportgen.review.results import Change, Handling
+from reportgen.store.briefs import Briefs
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Context:
     threshold: float
     watch_threshold: float
     previous_run_id: str | None
+    as_of: date | None = None  # the day that the statuses speak for
+    follows_own_level: bool = False  # the detector scores departures from each engine's own level
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +63,11 @@ class EngineCase:
     # and None. Absent when nothing is flagged.
     healthy_ig: tuple[int | None, Attribution] | None
     attachments: dict[str, bytes]  # the engine's rows of the result files, by file name
+    forecast: Forecast = field(default_factory=Forecast)
+    handling: Handling | None = None
+    latest: CycleExplanation | None = None  # of the latest scored cycle, for an engine on watch where it is not flagged
+    previous: tuple[str, str] | None = None  # the id and folder of the engine ranked before it
+    next: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +85,8 @@ class EngineSummary:
     outcome: Outcome | None
     report_failed: bool
     leaders_by_cycle: tuple[tuple[int, tuple[str, ...]], ...]  # each flagged cycle and SHAP's leading features
+    forecast: Forecast = field(default_factory=Forecast)
+    handling: Handling | None = None
 
     @property
     def leading_features(self) -> tuple[str, ...]:
@@ -92,3 +104,7 @@ class FleetCase:
     detection: Detection | None
     attachments: dict[str, bytes]
     training_engines: int = 0  # of these engines, how many the detector was made from
+    plan: Plan | None = None
+    ageing: Ageing | None = None
+    corrections: tuple[Correction, ...] = ()
+    briefs: Briefs = field(default_factory=dict)

@@ -1,8 +1,9 @@
 """The names of things, which every document must word alike."""
 
-from reportgen.assess.results import ChangeKind, Status, Trend
+from reportgen.assess.results import Status, Trend
 from reportgen.fleet.history import Catalogue
 from reportgen.render.language import NONE, Language
+from reportgen.review.results import ChangeKind
 
 
 class Names:

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from reportgen.assess.results import Change, ChangeKind, Status
+from reportgen.assess.results import Status
+from reportgen.review.results import Change, ChangeKind
 
 
 def compare(previous: Mapping[str, Status], current: Mapping[str, Status]) -> tuple[Change, ...]:

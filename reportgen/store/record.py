@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
@@ -35,6 +35,14 @@ class EngineRecord:
     leading_feature: str | None
     suspect_feature: str | None
     report_failed: bool
+    standing: str | None = None  # of `review.results.Standing`
+    is_missing: bool = False
+    note: str | None = None  # of the log entry behind the standing, with who wrote it and when
+    noted_by: str | None = None
+    noted_on: date | None = None
+    cycles_left: int | None = None
+    cycles_left_low: int | None = None
+    due_date: date | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,15 @@ class ChangeRecord:
     kind: str
     before: str | None
     after: str | None
+
+
+@dataclass(frozen=True)
+class RemovalsRecord:
+    within: int
+    unit: str  # "days" or "cycles"
+    expected: float
+    low: int
+    high: int
 
 
 @dataclass(frozen=True)
@@ -79,6 +96,8 @@ class RunRecord:
     documents: tuple[Document, ...]  # without those that failed
     outputs: dict[str, str]  # every other file of the run, relative to it → SHA-256
     fleet_report_failed: bool = False
+    as_of: date | None = None
+    removals: tuple[RemovalsRecord, ...] = ()
 
     @property
     def has_failures(self) -> bool:

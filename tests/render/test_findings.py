@@ -7,12 +7,13 @@ from datetime import date
 import numpy as np
 import pytest
 
-from reportgen.assess.results import Change, ChangeKind, Status
+from reportgen.assess.results import Status
 from reportgen.fleet.simulator import EnginePlan, simulate_fleet
 from reportgen.pipeline.analysis import analyse
 from reportgen.pipeline.cases import engine_summary
 from reportgen.pipeline.result_files import EngineWork
 from reportgen.render.documents import render_engine, render_fleet
+from reportgen.review.results import Change, ChangeKind
 from reportgen.store.record import Settings
 from tests.render import cases
 from tests.render.reading import visible_text

@@ -1,7 +1,8 @@
 import pytest
 
-from reportgen.assess.results import Change, ChangeKind, Status
+from reportgen.assess.results import Status
 from reportgen.review.changes import compare
+from reportgen.review.results import Change, ChangeKind
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,9 @@ from reportgen.fleet.simulator import simulate_fleet
 from reportgen.progress import Progress
 from reportgen.resources import DEMO_DETECTOR
 from reportgen.training.default import thresholds
+from reportgen.training.options import TrainingOptions
 from reportgen.training.refusals import require_quiet_early_life
-from reportgen.training.train import TrainingOptions, train_detector
+from reportgen.training.train import train_detector
 
 
 class Steps(Progress):

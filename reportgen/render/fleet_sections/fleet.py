@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from reportgen.assess.results import Change, ChangeKind, Status, WearPattern
+from reportgen.assess.results import Status, WearPattern
 from reportgen.detector.card import CaveatKind
 from reportgen.render.charts.histories import fleet_scores
 from reportgen.render.fleet_sections.fleet_evidence import (
@@ -28,6 +28,7 @@ from reportgen.render.sections.sensors import (
     telling_deviations,
     unscored_reason,
 )
+from reportgen.review.results import Change, ChangeKind
 
 MOST_TABULATED = 300  # engines in the PDF; past it, those with nothing to show are only listed
 MOST_PRINTED = 2000  # rows in a table of the PDF, whose layout holds 0.2 MB for each

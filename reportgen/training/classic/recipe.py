@@ -23,9 +23,9 @@ from reportgen.training.classic_rule import (
     healthy_rows,
     require_healthy_windows,
 )
+from reportgen.training.options import TrainingOptions
 from reportgen.training.reference import EARLY_LIFE
 from reportgen.training.refusals import require_wear
-from reportgen.training.train import TrainingOptions
 
 HELD_OUT_SHARE = 0.2
 ROUNDS, STEPS_A_ROUND, BATCH = 20, 100, 128

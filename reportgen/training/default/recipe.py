@@ -13,9 +13,9 @@ from reportgen.training.default.targets import prepare_lessons
 from reportgen.training.default.thresholds import alert_threshold, threshold_rule, watch_threshold
 from reportgen.training.default.weighting import failure_scaling, healthy_scaling
 from reportgen.training.model_card import describe_model
+from reportgen.training.options import TrainingOptions
 from reportgen.training.reference import reference_windows
 from reportgen.training.refusals import require_quiet_early_life, require_wear, require_windows
-from reportgen.training.train import TrainingOptions
 
 EARLY_FRACTION = 0.3
 

@@ -11,7 +11,7 @@ from reportgen.detector.card import ThresholdRule
 from reportgen.detector.healthy.model import life_fraction
 from reportgen.detector.metrics import truth
 from reportgen.detector.results import ScoredEngine
-from reportgen.training.train import TrainingOptions
+from reportgen.training.options import TrainingOptions
 
 WATCH_RUN = 3  # as the status rule counts; this package cannot import that one
 _WATCH_LEAD = 40  # cycles before failure

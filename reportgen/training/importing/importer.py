@@ -29,8 +29,9 @@ from reportgen.fleet.reading.numbering import feature_names
 from reportgen.network.files.foreign_model import SavedModel, build_model, read_model_file
 from reportgen.training.classic_rule import Training, classic_detector, healthy_fraction_for, require_healthy_windows
 from reportgen.training.importing.scaler_file import Scaler, read_scaler
+from reportgen.training.options import Histories, TrainingOptions
 from reportgen.training.reference import EARLY_LIFE
-from reportgen.training.train import Histories, TrainingOptions, settle_histories
+from reportgen.training.train import settle_histories
 
 _FEWEST_WINDOWS = 10
 _REACHES = 5  # how far outside the scaler's own data a typical training reading may lie
