@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reportgen.arguments import Names, listed
+from reportgen.assess.fleet import assess_fleet
 from reportgen.assess.outcomes import outcome
 from reportgen.assess.results import Assessment, Outcome
-from reportgen.assess.status import assess_engine, rank
+from reportgen.assess.status import rank
 from reportgen.detector.bundle import Detector
 from reportgen.detector.metrics import evaluate_detection
 from reportgen.detector.results import Detection, ScoredEngine
@@ -44,13 +45,13 @@ class Analysis:
 
 def analyse(fleet: Fleet, detector: Detector, settings: Settings) -> Analysis:
     folders = engine_folders([history.engine for history in fleet.histories])
-    wanted = set(settings.engines or folders)
-    engines = {}
     # The whole fleet is scored even for a few engines, since a misfit may show only in the whole.
-    for scored in score_checked(detector, fleet, scaled=settings.scaled):
-        if (name := scored.history.engine) in wanted:
-            assessment = assess_engine(scored, detector)
-            engines[name] = Engine(name, folders[name], scored, assessment, outcome(scored, assessment))
+    scored = {each.history.engine: each for each in score_checked(detector, fleet, scaled=settings.scaled)}
+    assessments = assess_fleet(list(scored.values()), detector, fleet, as_of=settings.as_of, wanted=settings.engines)
+    engines = {
+        name: Engine(name, folders[name], scored[name], found, outcome(scored[name], found))
+        for name, found in assessments.items()
+    }
     return Analysis(fleet, detector, engines)
 
 

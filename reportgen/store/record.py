@@ -9,9 +9,10 @@ from typing import Any, Literal
 import msgspec
 
 from reportgen.errors import InputError
+from reportgen.store.formats import require_format
 
 RECORD_NAME = "run.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _OWN_HASH = "record_sha256"
 
 
@@ -77,6 +78,8 @@ class Settings:
     logo_type: str | None = None  # the media type of `inputs/logo`
     limits: dict[str, float] | None = None
     previous_run_id: str | None = None
+    as_of: date | None = None  # as given; the record's own is the day that was used
+    review_days: int = 14
 
 
 @dataclass(frozen=True)
@@ -137,8 +140,7 @@ def read_record(run: Path) -> RunRecord:
         raise InputError(f"{run} holds no finished run: it has no {RECORD_NAME}.")
     try:
         fields = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
-        if fields.get("format_version") != FORMAT_VERSION:
-            raise InputError(other_format(path, fields.get("format_version"), FORMAT_VERSION))
+        require_format(path, fields.get("format_version"), FORMAT_VERSION)
         record = msgspec.convert(fields, RunRecord)
     except msgspec.DecodeError as error:
         raise InputError(f"{path} is damaged: {error}.") from None
