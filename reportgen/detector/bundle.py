@@ -5,7 +5,7 @@ import io
 import os
 import zipfile
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,9 +29,10 @@ from reportgen.store.files import replacing
 if TYPE_CHECKING:
     from reportgen.network.keras_scorer import KerasScorer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION, MODEL, REFERENCE = "detector.json", "model.keras", "reference.npy"
 PARITY_TOLERANCE = 1e-5
+_BLANK_CHECKSUM = "0" * 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +50,8 @@ class Detector:
     parity: float | None = None
     catalogue: Catalogue | None = None  # the user's own, if it was trained with one
     forecast: LifeModel | None = None
+    # The `detector.json` that it was opened from, so that its id outlasts the release. `replace` drops it.
+    stored_description: bytes | None = field(default=None, init=False)
 
     def __repr__(self) -> str:
         return (
@@ -74,13 +77,13 @@ class Detector:
 
 @dataclass(frozen=True)
 class _Description:
-    format_version: int
+    """The fields of a Detector that `detector.json` holds. One with a default may be absent from the file."""
+
     features: tuple[str, ...]
     window: int
     threshold: float
     watch_threshold: float
     parity: float | None
-    files: dict[str, str]
     card: ModelCard
     scaling: Scaling
     healthy: HealthyModel
@@ -151,22 +154,23 @@ def detector_files(detector: Detector) -> dict[str, bytes]:
     reference = io.BytesIO()
     np.save(reference, detector.reference)
     files = {MODEL: detector.model_file, REFERENCE: reference.getvalue()}
-    description = _Description(
-        FORMAT_VERSION,
-        detector.features,
-        detector.window,
-        detector.threshold,
-        detector.watch_threshold,
-        detector.parity,
-        _hashes(files),
-        detector.card,
-        detector.scaling,
-        detector.healthy,
-        detector.catalogue,
-        detector.forecast,
-    )
-    encoded = msgspec.json.encode(description, enc_hook=lambda value: value.tolist())
-    return {**files, DESCRIPTION: msgspec.json.format(encoded, indent=1) + b"\n"}
+    return files | {DESCRIPTION: detector.stored_description or _describe(detector, files)}
+
+
+def _describe(detector: Detector, files: dict[str, bytes]) -> bytes:
+    """The description's own checksum is taken with zeros in its place."""
+    head = {"format_version": FORMAT_VERSION, "sha256": _hashes(files) | {DESCRIPTION: _BLANK_CHECKSUM}}
+    blank = _laid_out(msgspec.json.encode(head | _described(detector), enc_hook=lambda value: value.tolist()))
+    return blank.replace(_BLANK_CHECKSUM.encode(), hashlib.sha256(blank).hexdigest().encode(), 1)
+
+
+def _described(source: Detector | _Description) -> dict[str, Any]:
+    return {each.name: getattr(source, each.name) for each in fields(_Description)}
+
+
+def _laid_out(description: bytes) -> bytes:
+    """Spacing and line ends, which version control may change, are no part of the content."""
+    return msgspec.json.format(description, indent=1) + b"\n"
 
 
 def save_detector(detector: Detector, folder: Path) -> None:
@@ -190,36 +194,36 @@ def open_detector(path: str | os.PathLike[str]) -> Detector:
 
 
 def _read_detector(folder: Path) -> Detector:
-    fields = msgspec.json.decode((folder / DESCRIPTION).read_bytes(), type=dict[str, Any])
-    if fields.get("format_version") != FORMAT_VERSION:
-        raise InputError(
-            f"The detector in {folder} has format version {fields.get('format_version')}; "
-            f"this release reads {FORMAT_VERSION}."
-        )
-    described = msgspec.convert(fields, _Description, dec_hook=lambda _, value: np.array(value, np.float64))
+    description = _laid_out((folder / DESCRIPTION).read_bytes())
+    content = msgspec.json.decode(description, type=dict[str, Any])
+    version = content.get("format_version")
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise InputError(f"The detector in {folder} has format version {version}; this release reads {FORMAT_VERSION}.")
     require_few_bytes(sum((folder / name).stat().st_size for name in (MODEL, REFERENCE)))
     files = {name: (folder / name).read_bytes() for name in (MODEL, REFERENCE)}
     require_known_layers(read_config(files[MODEL]))
-    for name, digest in _hashes(files).items():
-        if digest != described.files[name]:
-            raise ValueError(f"{name} is not the file it was made with")
+    _require_unchanged(files, description, content)
+    described = msgspec.convert(content, _Description, dec_hook=lambda _, value: np.array(value, np.float64))
     reference = np.load(io.BytesIO(files[REFERENCE]), allow_pickle=False)
     if reference.shape[1:] != (described.window, len(described.features)):
         raise ValueError(f"{REFERENCE} does not match its window and features")
-    return Detector(
-        described.features,
-        described.window,
-        described.healthy,
-        described.scaling,
-        described.threshold,
-        described.watch_threshold,
-        reference,
-        described.card,
-        files[MODEL],
-        described.parity,
-        described.catalogue,
-        described.forecast,
-    )
+    detector = Detector(reference=reference, model_file=files[MODEL], **_described(described))
+    object.__setattr__(detector, "stored_description", description)
+    return detector
+
+
+def _require_unchanged(files: dict[str, bytes], description: bytes, content: dict[str, Any]) -> None:
+    """Format 1 lacks the description's checksum. It lists the others under another key, so 2 cannot pass for 1."""
+    is_first_format = content["format_version"] == 1
+    recorded = msgspec.convert(content.get("files" if is_first_format else "sha256", {}), dict[str, str])
+    if not is_first_format:
+        own = recorded.get(DESCRIPTION, _BLANK_CHECKSUM)
+        files = files | {DESCRIPTION: description.replace(own.encode(), _BLANK_CHECKSUM.encode(), 1)}
+    for name, digest in _hashes(files).items():
+        if name not in recorded:
+            raise ValueError(f"{DESCRIPTION} has lost the checksum of {name}")
+        if digest != recorded[name]:
+            raise ValueError(f"{name} is not the file it was made with")
 
 
 def _hashes(files: dict[str, bytes]) -> dict[str, str]:
