@@ -25,6 +25,7 @@ from reportgen.network.files.keras_file import read_config, read_layers
 from reportgen.network.files.known_layers import require_few_bytes, require_known_layers
 from reportgen.network.scorer import Differentiable, Scorer
 from reportgen.store.files import replacing
+from reportgen.store.formats import require_format
 
 if TYPE_CHECKING:
     from reportgen.network.keras_scorer import KerasScorer
@@ -196,9 +197,7 @@ def open_detector(path: str | os.PathLike[str]) -> Detector:
 def _read_detector(folder: Path) -> Detector:
     description = _laid_out((folder / DESCRIPTION).read_bytes())
     content = msgspec.json.decode(description, type=dict[str, Any])
-    version = content.get("format_version")
-    if version not in range(1, FORMAT_VERSION + 1):
-        raise InputError(f"The detector in {folder} has format version {version}; this release reads {FORMAT_VERSION}.")
+    require_format(f"The detector in {folder}", content.get("format_version"), FORMAT_VERSION)
     require_few_bytes(sum((folder / name).stat().st_size for name in (MODEL, REFERENCE)))
     files = {name: (folder / name).read_bytes() for name in (MODEL, REFERENCE)}
     require_known_layers(read_config(files[MODEL]))
