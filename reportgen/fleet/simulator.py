@@ -1,4 +1,4 @@
-"""Seeded fleets with C-MAPSS's columns and known truth, for the demo, the tests and the benchmarks."""
+"""Seeded fleets with known truth. `simulate_fleet` has C-MAPSS's columns, and `simulate_airline` an airline's."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,9 +10,16 @@ import numpy as np
 from reportgen.arrays import Bools, Floats, Ints
 from reportgen.errors import InputError
 from reportgen.fleet.catalogue import cmapss_catalogue
+from reportgen.fleet.datasets.airline import Airline, EngineTruth, simulate_airline
+from reportgen.fleet.datasets.airline_plan import AirlineEngine, Fault, Swap, plan_airline
 from reportgen.fleet.datasets.simulated_engine import DECIMALS, FAN_WEAR, HEALTHY, HPC_WEAR, NOISE, SPREAD
 from reportgen.fleet.gaps import find_gaps
 from reportgen.fleet.history import Fleet, History, natural_order
+
+__all__ = [
+    "Airline", "AirlineEngine", "EnginePlan", "EngineTruth", "Fault", "SensorFault", "Swap",
+    "plan_airline", "plan_fleet", "simulate_airline", "simulate_fleet",
+]  # fmt: skip
 
 Wear = Literal["hpc", "fan", "none"]
 

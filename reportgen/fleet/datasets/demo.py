@@ -1,9 +1,18 @@
-"""The simulated fleets behind the demo: one that trains its detector, and one to report on."""
+"""The simulated fleets behind the demos."""
 
 from datetime import date
 
 from reportgen.fleet.history import Fleet
-from reportgen.fleet.simulator import EnginePlan, SensorFault, simulate_fleet
+from reportgen.fleet.simulator import (
+    Airline,
+    AirlineEngine,
+    EnginePlan,
+    Fault,
+    SensorFault,
+    Swap,
+    simulate_airline,
+    simulate_fleet,
+)
 
 _CONDITIONS = 3
 
@@ -22,6 +31,27 @@ _DEMO_ENGINES = (
     EnginePlan("SIM-112", life=245, last_cycle=102, wear="fan"),
 )
 
+AIRLINE_QUIET_UNTIL = date(2026, 5, 15)  # no fault of the demo airline begins before this
+
+_AIRLINE_ENGINES = (
+    AirlineEngine("SIM-201", "SIM-A1", 1, 4101, 5300, 48, (Fault("gas_path", 5287, 5),)),
+    AirlineEngine("SIM-202", "SIM-A1", 2, 3301, 4500, 57),
+    AirlineEngine("SIM-203", "SIM-A2", 1, 6201, 7400, 44, (Fault("bleed_leak", 7383, 4),)),
+    AirlineEngine("SIM-204", "SIM-A2", 2, 1, 1200, 82),
+    AirlineEngine("SIM-205", "SIM-A3", 1, 2501, 3700, 63, (Fault("fan_vibration", 3692, 12),)),
+    AirlineEngine("SIM-206", "SIM-A3", 2, 11601, 12800, 2.5),
+    AirlineEngine("SIM-207", "SIM-A4", 1, 5401, 6600, 52, (Fault("oil_leak", 6573, 9, ramp=25),)),
+    AirlineEngine("SIM-208", "SIM-A4", 2, 9801, 11000, 9),
+    AirlineEngine("SIM-209", "SIM-A5", 1, 7001, 8200, 41, (Fault("egt_probe", 8186, 7),)),
+    AirlineEngine("SIM-210", "SIM-A5", 2, 9101, 10300, 74, shop_visit=9750),
+    AirlineEngine("SIM-211", "SIM-A6", 1, 3901, 5100, 55, swap=Swap(20, "SIM-A7", 2)),
+    AirlineEngine("SIM-212", "SIM-A6", 2, 12301, 13500, -3, washes=(12420, 13050)),
+    AirlineEngine("SIM-213", "SIM-A7", 1, 1901, 3100, 66, (Fault("core_vibration", 3010, 8, repaired=3022),)),
+    AirlineEngine("SIM-214", "SIM-A7", 2, 8301, 9500, 16, swap=Swap(20, "SIM-A6", 1)),
+    AirlineEngine("SIM-215", "SIM-A8", 1, 4801, 6000, 50),
+    AirlineEngine("SIM-216", "SIM-A8", 2, 1, 4, 94),
+)
+
 
 def demo_training_fleet() -> Fleet:
     """Engines run to failure, a third of them by fan wear."""
@@ -31,3 +61,8 @@ def demo_training_fleet() -> Fleet:
 def demo_fleet() -> Fleet:
     """Engines in service, planned so that the demo detector gives every status."""
     return simulate_fleet(_DEMO_ENGINES, seed=2, conditions=_CONDITIONS, as_of=date(2026, 6, 30))
+
+
+def demo_airline() -> Airline:
+    """Eight aircraft whose engines show every status and kind of event. Train on it up to `AIRLINE_QUIET_UNTIL`."""
+    return simulate_airline(_AIRLINE_ENGINES, seed=3, missing=0.2, mark_washes=True)
