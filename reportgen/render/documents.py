@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from reportgen.assess import rules
 from reportgen.render.fleet_sections.fleet import FleetView, fleet_view, for_print
 from reportgen.render.inputs import Context, EngineCase, FleetCase
+from reportgen.render.language import own_name
 from reportgen.render.naming import document_id, file_name
 from reportgen.render.page import Page
-from reportgen.render.sections.engine import EngineView, engine_view
+from reportgen.render.sections.engine import EngineView
+from reportgen.render.sections.finding import Story
+from reportgen.render.stamp import engine_stamp, fleet_stamp
 
 _RULES = {
     "alert": rules.ALERT_RUN,
@@ -20,15 +23,17 @@ _RULES = {
 def render_engine(context: Context, case: EngineCase) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for language in context.languages:
-        page = Page(context, language, document_id(context.run_id, case.folder, language))
-        files |= _files(page, engine_view(page, case), case.attachments)
+        name = document_id(context.run_id, case.folder, language)
+        page = Page(context, language, name, engine_stamp(name, case.assessment, case.forecast))
+        files |= _files(page, EngineView.of(Story(page, case)), case.attachments)
     return files
 
 
 def render_fleet(context: Context, case: FleetCase) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for language in context.languages:
-        page = Page(context, language, document_id(context.run_id, None, language))
+        name = document_id(context.run_id, None, language)
+        page = Page(context, language, name, fleet_stamp(name, (each.assessment for each in case.engines)))
         files |= _files(page, fleet_view(page, case), case.attachments)
     return files
 
@@ -38,7 +43,16 @@ def template_for(page: Page, view: EngineView | FleetView, format: str) -> tuple
     if isinstance(view, FleetView) and format == "pdf":
         view = for_print(page, view)
     template = "fleet.html" if isinstance(view, FleetView) else "engine.html"
-    return template, {"report": view, "rules": _RULES, "engine_file": engine_file}
+    versions = other_versions(isinstance(view, FleetView), page.language.code, page.context)
+    return template, {"report": view, "rules": _RULES, "engine_file": engine_file, "versions": versions}
+
+
+def other_versions(is_fleet: bool, code: str, context: Context) -> list[tuple[str, str, str | None]]:
+    """The file, the name and any other language of a page's PDF and of its translations."""
+    languages = context.languages
+    pdf = [(file_name(is_fleet, "pdf", code, languages), "PDF", None)] if "pdf" in context.formats else []
+    others = (other for other in languages if other != code)
+    return [*pdf, *((file_name(is_fleet, "html", c, languages), own_name(c), c.replace("_", "-")) for c in others)]
 
 
 def _files(page: Page, view: EngineView | FleetView, attachments: Mapping[str, bytes]) -> dict[str, bytes]:

@@ -128,6 +128,12 @@ def load_language(code: str, user_files: UserFiles = ()) -> Language:
     return Language(code, catalogues)
 
 
+def own_name(code: str) -> str:
+    """`Español`"""
+    name = Locale.parse(code).get_display_name() or code
+    return name[0].upper() + name[1:]
+
+
 def shipped_or_english(code: str) -> str:
     """For what is written after a run, which does not keep the user's catalogues."""
     return code if code in {path.parent.name for path in TEMPLATES.glob("locale/*/*.po")} else "en"

@@ -1,5 +1,6 @@
 """What documents are called."""
 
+import re
 from collections.abc import Sequence
 
 
@@ -13,3 +14,8 @@ def file_name(is_fleet: bool, format: str, language: str, languages: Sequence[st
     """`report.pdf` in the run's first language, `report.es.pdf` in another."""
     stem = ("index" if format == "html" else "fleet") if is_fleet else "report"
     return f"{stem}.{format}" if language == languages[0] else f"{stem}.{language}.{format}"
+
+
+def without_links(html: bytes) -> bytes:
+    """A page that is to travel alone, without its links to the other files of its run."""
+    return re.sub(rb'<nav class="run-links".*?</nav>', b"", html, flags=re.DOTALL)

@@ -1,8 +1,10 @@
 """One document in one language: a template and its values become HTML or PDF."""
 
 import base64
+import json
 from collections.abc import Callable, Mapping
 from functools import cache
+from itertools import count
 
 from markupsafe import Markup
 
@@ -11,15 +13,33 @@ from reportgen.render.charts.svg import to_svg
 from reportgen.render.inputs import Context
 from reportgen.render.language import UserFiles, load_language
 from reportgen.render.pdf.writer import to_pdf
+from reportgen.render.stamp import Stamp
 from reportgen.render.templating import blaming_user_templates, environment
 from reportgen.render.themes.typeface import embedded_fonts
 from reportgen.render.wording import Names
 
 
-class Page:
-    """Templates get `run` (the Context), `names`, `document_id`, `language`, `logo`, `is_pdf` and `chart()`."""
+class Charts:
+    """A template's `chart`: `chart(drawing)` places one, and `chart.next_number()` numbers a figure."""
 
-    def __init__(self, context: Context, language: str, document_id: str) -> None:
+    def __init__(self, place: Callable[[Drawing], Markup]) -> None:
+        self._place, self._numbers = place, count(1)
+
+    def __call__(self, drawing: Drawing) -> Markup:
+        return self._place(drawing)
+
+    def next_number(self) -> int:
+        return next(self._numbers)
+
+
+class Page:
+    """Templates get `run` (the Context), `names`, `document_id`, `language`, `logo`, `is_pdf` and `chart()`.
+
+    A template `NAME.html` may have styles of its own in `NAME.css`, which is told `is_pdf`.
+    """
+
+    def __init__(self, context: Context, language: str, document_id: str, stamp: Stamp | None = None) -> None:
+        self._stamp = stamp
         self.context = context
         self.document_id = document_id
         self.language = load_language(language, context.look.templates)
@@ -32,7 +52,7 @@ class Page:
     def html(self, template: str, /, **values: object) -> bytes:
         """One file that needs no other."""
         page = self.text(template, **values)
-        style = embedded_fonts(page) + self._css("screen.css")
+        style = embedded_fonts(page) + self._css(template, False)
         return page.replace("<head>", f'<head><meta charset="utf-8"><style>{style}</style>', 1).encode()
 
     def pdf(self, template: str, attachments: Mapping[str, bytes], /, **values: object) -> bytes:
@@ -44,12 +64,12 @@ class Page:
             return Markup('<img class="chart" src="{}" alt="{}">').format(url, drawing.description)
 
         page = self._render(template, placeholder, True, values)
-        return to_pdf(page, self._css("print.css"), drawings, attachments, self.context.created)
+        return to_pdf(page, self._css(template, True), drawings, attachments, self.context.created)
 
     def rehearse(self, template: str, is_pdf: bool, /, **values: object) -> None:
         """Runs the templates for a format, without the slow layout, to see whether they raise."""
         self._render(template, to_svg, is_pdf, values)
-        self._css("print.css" if is_pdf else "screen.css")
+        self._css(template, is_pdf)
 
     def _render(
         self, template: str, chart: Callable[[Drawing], Markup], is_pdf: bool, values: Mapping[str, object]
@@ -62,17 +82,21 @@ class Page:
             "language": self.language.code.replace("_", "-"),
             "logo": look.logo and f"data:{look.logo[0]};base64,{base64.b64encode(look.logo[1]).decode()}",
             "is_pdf": is_pdf,
-            "chart": chart,
+            "chart": Charts(chart),
+            "stamp": self._stamp and json.dumps(self._stamp, default=int),
         }
         with blaming_user_templates():
             return environment(self.language.code, look.templates).get_template(template).render(common | {**values})
 
-    def _css(self, name: str) -> str:
+    def _css(self, template: str, is_pdf: bool) -> str:
         look = self.context.look
-        return _style_sheet(name, self.language.code, look.paper, look.templates)
+        return _style_sheet(
+            template.removesuffix(".html") + ".css", is_pdf, self.language.code, look.paper, look.templates
+        )
 
 
 @cache
-def _style_sheet(name: str, language: str, paper: str, user_files: UserFiles) -> str:
+def _style_sheet(own: str, is_pdf: bool, language: str, paper: str, user_files: UserFiles) -> str:
     with blaming_user_templates():
-        return environment(language, user_files).get_template(name).render(paper=paper)
+        sheet = environment(language, user_files).get_template("print.css" if is_pdf else "screen.css")
+        return sheet.render(paper=paper, own=own, is_pdf=is_pdf)

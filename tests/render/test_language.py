@@ -11,7 +11,9 @@ from reportgen.render.language import Language, load_language
 from reportgen.render.themes.typeface import printable
 from reportgen.resources import TEMPLATES
 from tests.render import cases
-from tests.render.messages import messages
+from tests.render.messages import messages, texts_in_data
+
+CATALOGUES = sorted((TEMPLATES / "locale/es").glob("*.po"))
 
 
 def catalogue(file):
@@ -24,14 +26,22 @@ def forms(text):
 
 
 def test_spanish_has_every_message_and_no_stale_one():
-    used, folder = messages(), TEMPLATES / "locale/es"
-    translated = {message for file in folder.glob("*.po") for message in catalogue(file)}
-    assert set(used) - translated == set()
-    assert set(catalogue(folder / "reports.po")) - set(used) == set()
+    used = set(messages())
+    assert used - {message for file in CATALOGUES for message in catalogue(file)} == set()
+    used |= texts_in_data()
+    assert {file.name: stale for file in CATALOGUES if (stale := set(catalogue(file)) - used)} == {}
 
 
-def test_spanish_keeps_the_placeholders_and_the_font_has_its_letters():
-    for message in catalogue(TEMPLATES / "locale/es/reports.po").values():
+def test_no_two_catalogues_translate_a_message_differently():
+    seen = {}
+    for file in CATALOGUES:
+        for english, message in catalogue(file).items():
+            assert seen.setdefault(english, message.string) == message.string, f"{file.name}: {english}"
+
+
+@pytest.mark.parametrize("file", CATALOGUES, ids=lambda file: file.name)
+def test_spanish_keeps_the_placeholders_and_the_font_has_its_letters(file):
+    for message in catalogue(file).values():
         assert not message.fuzzy
         for english, spanish in zip(forms(message.id), forms(message.string), strict=True):
             assert spanish
@@ -47,7 +57,7 @@ def test_no_message_escapes_extraction(monkeypatch):
         render_engine(context, cases.engine_case(plan.engine))
     render_fleet(context, cases.fleet_case())
     assert len(asked) > 100
-    assert asked - set(messages()) == set()
+    assert asked - set(messages()) - texts_in_data() == set()
 
 
 def test_numbers_follow_the_language():

@@ -77,7 +77,7 @@ def to_pdf(
         )
         for name, content in sorted(attachments.items())
     ]
-    pdf: bytes = document.write_pdf(pdf_variant="pdf/a-3a", attachments=files, finisher=_finish)
+    pdf: bytes = document.write_pdf(pdf_variant="pdf/a-3a", attachments=files, custom_metadata=True, finisher=_finish)
     return pdf
 
 

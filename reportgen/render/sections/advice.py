@@ -3,6 +3,7 @@
 from reportgen.assess.results import FindingKind, Status, WearPattern
 from reportgen.detector.card import CaveatKind
 from reportgen.detector.results import Unscored
+from reportgen.render.report import view
 from reportgen.render.sections.finding import Story
 from reportgen.render.sections.sensors import (
     cycle_span,
@@ -15,6 +16,7 @@ _MOST_FINDINGS = 3  # in the notes, which must leave the first page one page
 _MOST_PROBES = 2  # more seldom fail at once than what they share
 
 
+@view
 def notes(story: Story) -> tuple[str, ...]:
     """What else bears on how far the finding can be trusted."""
     page, found, scored = story.page, story.found, story.case.scored
@@ -63,6 +65,7 @@ def notes(story: Story) -> tuple[str, ...]:
     return tuple(said)
 
 
+@view
 def next_steps(story: Story) -> tuple[str, ...]:
     _, found = story.page.language.gettext, story.found
     steps = _engine_steps(story) if found.status == Status.ALERT else []

@@ -8,9 +8,9 @@ from reportgen.render.charts.drawing import Drawing
 from reportgen.render.charts.histories import score_chart
 from reportgen.render.inputs import EngineCase
 from reportgen.render.page import Page
-from reportgen.render.sections.advice import next_steps, notes
+from reportgen.render.report import Report, view
 from reportgen.render.sections.evidence import Evidence, evidence_view
-from reportgen.render.sections.finding import Story, finding
+from reportgen.render.sections.finding import Story
 from reportgen.render.sections.sensors import SensorRow, share_of_rise, suspect_features
 
 
@@ -20,39 +20,53 @@ class Fact:
     value: str
 
 
-@dataclass(frozen=True)
-class EngineView:
-    engine: str
-    status: Status
-    headline: str  # follows the status: since when, and what changed
-    finding: str
-    facts: tuple[Fact, ...]
-    scores: Drawing
-    sensors_heading: str
-    sensors: tuple[SensorRow, ...]  # a recent flag's leading ones, else those furthest from healthy
-    has_shares: bool
-    notes: tuple[str, ...]
-    next_steps: tuple[str, ...]
-    evidence: Evidence | None
+class EngineView(Report):
+    """Has an attribute for each `@view` in this package."""
 
 
-def engine_view(page: Page, case: EngineCase) -> EngineView:
-    story = Story(page, case)
-    heading, sensors = _sensors(story)
-    return EngineView(
-        engine=case.assessment.engine,
-        status=case.assessment.status,
-        headline=_headline(page, case),
-        finding=finding(story),
-        facts=_facts(page, case),
-        scores=score_chart(page, case.scored, case.assessment),
-        sensors_heading=heading,
-        sensors=tuple(sensors),
-        has_shares=story.explanation is not None,
-        notes=notes(story),
-        next_steps=next_steps(story),
-        evidence=evidence_view(page, case, story.flagged) if story.flagged else None,
-    )
+@view
+def engine(story: Story) -> str:
+    return story.found.engine
+
+
+@view
+def status(story: Story) -> Status:
+    return story.found.status
+
+
+@view
+def headline(story: Story) -> str:
+    return _headline(story.page, story.case)
+
+
+@view
+def facts(story: Story) -> tuple[Fact, ...]:
+    return _facts(story.page, story.case)
+
+
+@view
+def scores(story: Story) -> Drawing:
+    return score_chart(story.page, story.case.scored, story.found)
+
+
+@view
+def sensors_heading(story: Story) -> str:
+    return _sensors(story)[0]
+
+
+@view
+def sensors(story: Story) -> tuple[SensorRow, ...]:
+    return tuple(_sensors(story)[1])
+
+
+@view
+def has_shares(story: Story) -> bool:
+    return story.explanation is not None
+
+
+@view
+def evidence(story: Story) -> Evidence | None:
+    return evidence_view(story.page, story.case, story.flagged) if story.flagged else None
 
 
 def _sensors(story: Story) -> tuple[str, list[SensorRow]]:

@@ -11,6 +11,7 @@ from reportgen.detector.results import Unscored
 from reportgen.explainers.ranking import leading_features
 from reportgen.render.inputs import EngineCase
 from reportgen.render.page import Page
+from reportgen.render.report import view
 from reportgen.render.sections.sensors import (
     Readings,
     finding_sentence,
@@ -78,6 +79,7 @@ class Story:
         )
 
 
+@view
 def finding(story: Story) -> str:
     match story.found.status:
         case Status.ALERT | Status.WATCH:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import is_dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from enum import Enum
 from types import UnionType
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from jinja2 import Environment, TemplateNotFound, meta, nodes
 
@@ -16,10 +16,11 @@ from reportgen.render.fleet_sections.fleet import FleetView
 from reportgen.render.inputs import Context, Look
 from reportgen.render.language import UserFiles
 from reportgen.render.page import Page
+from reportgen.render.report import Report
 from reportgen.render.sections.engine import EngineView
 from reportgen.render.templating import blaming_user_templates, environment
 
-_READY_MADE = {Drawing: Drawing("", 1, 0, 0), datetime: datetime.fromtimestamp(0, UTC)}
+_READY_MADE = {Drawing: Drawing("", 1, 0, 0), datetime: datetime.fromtimestamp(0, UTC), date: date(2000, 1, 1)}
 
 
 def try_templates(look: Look, language: str, formats: Sequence[str]) -> None:
@@ -36,15 +37,17 @@ def _specimen(kind: Any) -> Any:
     origin, parts = get_origin(kind), get_args(kind)
     if kind in _READY_MADE:
         return _READY_MADE[kind]
+    if isinstance(kind, type) and issubclass(kind, Report):
+        return kind(**{name: _specimen(get_type_hints(view)["return"]) for name, view in kind.views().items()})
     if is_dataclass(kind) and isinstance(kind, type):
         return kind(**{name: _specimen(hint) for name, hint in get_type_hints(kind).items()})
     if origin is tuple:
-        return (_specimen(parts[0]),) * 3
+        return (_specimen(parts[0]),) * 3 if parts[-1] is ... else tuple(map(_specimen, parts))
     if origin is dict:
         return {_specimen(parts[0]): _specimen(parts[1])}
     if origin is Literal:
         return parts[0]
-    if origin is UnionType:
+    if origin in (Union, UnionType):
         return _specimen(parts[0])
     return next(iter(kind)) if issubclass(kind, Enum) else kind(1)
 
