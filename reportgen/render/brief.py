@@ -1,0 +1,381 @@
+"""An engine in a few phrases, worded once for the fleet's table, the mail and the engine's first page."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from reportgen.assess.results import Assessment, Event, EventKind, FindingKind, Move, Reason, Status, WearPattern
+from reportgen.fleet.history import Catalogue, Fitting
+from reportgen.forecast.results import Forecast, ForecastKind, Withheld
+from reportgen.render.inputs import Context, EngineSummary
+from reportgen.render.language import Language, decimals_for, load_language
+from reportgen.review.results import Handling, Reopened, Standing
+from reportgen.store.briefs import Brief, Briefs
+
+_MOST_SENSORS = 3
+_RECENT_SWAP = 300  # cycles: about two months of short-haul flying
+_IMMINENT = 10  # cycles: with no more than these left, an inspection cannot wait for a convenient night stop
+_GROSS = 8  # standard deviations of one reading
+_SOON = 5  # flights: about one day's, so the next night stop
+_CANNOT_WAIT = ("fan_damage", "core_vibration", "oil_system")  # these can end in a shutdown, whatever their size
+_EVENT_OF = {
+    Reason.WEAR: EventKind.WEAR,
+    Reason.SHIFT: EventKind.SHIFT,
+    Reason.LIMIT: EventKind.LIMIT,
+    Reason.LIMIT_DUE: EventKind.LIMIT,
+    Reason.SENSOR: EventKind.SENSOR,
+}
+
+
+def make_briefs(context: Context, engines: Sequence[EngineSummary]) -> Briefs:
+    briefs: Briefs = {}
+    for code in context.languages:
+        phrases = Phrases(load_language(code, context.look.templates), context.catalogue)
+        briefs[code] = {
+            each.assessment.engine: phrases.brief(each.assessment, each.forecast, each.handling, each.fittings)
+            for each in engines
+        }
+    return briefs
+
+
+def leading_event(found: Assessment) -> Event | None:
+    """The open event that the engine's reason speaks of."""
+    return next((each for each in found.open_events if each.kind == _EVENT_OF.get(found.reason)), None)
+
+
+class Phrases:
+    def __init__(self, language: Language, catalogue: Catalogue) -> None:
+        self._language, self._catalogue = language, catalogue
+
+    def brief(
+        self, found: Assessment, forecast: Forecast, handling: Handling | None = None, fittings: Sequence[Fitting] = ()
+    ) -> Brief:
+        _ = self._language.gettext
+        is_removed = handling is not None and handling.standing == Standing.REMOVED
+        return Brief(
+            reason=self.reason(found),
+            aircraft=self.aircraft(found, fittings),
+            since=self.since(found),
+            amounts=self.amounts(found),
+            time_left="" if is_removed else self.time_left(forecast),
+            next_step=_("None until it flies again.") if is_removed else self.next_step(found, forecast),
+        )
+
+    def reason(self, found: Assessment) -> str:
+        """`Shift, typical of hot-section damage`"""
+        _, event = self._language.gettext, leading_event(found)
+        silence = self._language.ngettext("no data for %(num)s day", "no data for %(num)s days", found.silent_days or 0)
+        if found.reason == Reason.STALE:
+            return capitalised(silence)
+        if found.reason == Reason.WEAR:
+            said = _("Advanced wear") if found.status == Status.ALERT else _("Early wear")
+            said = self._typical(said, event.cause if event and event.cause else found.pattern)
+        elif event:
+            said = self.event(event)
+        elif found.reason == Reason.QUIET and found.status != Status.NORMAL:
+            said = _("Needs attention")
+        else:
+            said = {
+                Reason.QUIET: _("Nothing abnormal"),
+                Reason.SHIFT: _("Shift"),
+                Reason.LIMIT: _("Limit passed"),
+                Reason.LIMIT_DUE: _("Nearing a limit"),
+                Reason.SENSOR: _("Suspect sensor"),
+                Reason.GAPS: _("A sensor has stopped reporting"),
+                Reason.HIGH_SCORE: _("High score, not yet confirmed"),
+                Reason.DUE: _("May fall due before the next review"),
+                Reason.TOO_FEW_CYCLES: _("Too few flights to judge"),
+                Reason.MISSING_DATA: _("Too many readings missing"),
+                Reason.OUTSIDE_DOMAIN: _("Flown in conditions that the detector does not know"),
+                Reason.DOES_NOT_FIT: _("Readings do not fit the detector"),
+            }[found.reason]
+        return f"{said}; {silence}" if found.silent_days else said
+
+    def event(self, event: Event) -> str:
+        """What kind of change it is, without its amounts."""
+        _ = self._language.gettext
+        match event.kind:
+            case EventKind.WEAR:
+                return self._typical(_("Wear"), event.cause)
+            case EventKind.SHIFT:
+                said = self._typical(_("Possible shift") if event.level == Status.WATCH else _("Shift"), event.cause)
+                return _("%(change)s; indication to be confirmed", change=said) if event.confirm else said
+            case EventKind.LIMIT:
+                return _("Nearing a limit") if event.level == Status.WATCH else _("Limit passed")
+            case EventKind.SENSOR:
+                return _("Suspect sensor")
+            case EventKind.RECOVERY:
+                return _("Recovery after maintenance") if event.marked else _("Recovery, with no maintenance logged")
+
+    def _typical(self, change: str, cause: str | None) -> str:
+        """A cause is an inference from the pattern, and is worded as one."""
+        _ = self._language.gettext
+        causes = {
+            "hot_section": _("hot-section damage"),
+            "bleed_leak": _("a bleed leak"),
+            "fan_damage": _("fan damage"),
+            "core_vibration": _("core imbalance or a bearing fault"),
+            "oil_system": _("an oil system fault"),
+            WearPattern.HPC: _("HPC deterioration"),
+            WearPattern.FAN: _("fan deterioration"),
+        }
+        return _("%(change)s, typical of %(cause)s", change=change, cause=causes[cause]) if cause else change
+
+    def partners(self, event: Event) -> str:
+        """A sentence on whether the aircraft's other engines moved too."""
+        language = self._language
+        if moved := [each.engine for each in event.partners if each.moved_too]:
+            return language.ngettext(
+                "Engine %(ids)s on the same aircraft moved too, which points to the aircraft or its air data.",
+                "Engines %(ids)s on the same aircraft moved too, which points to the aircraft or its air data.",
+                len(moved),
+                ids=language.join(moved),
+            )
+        if not event.partners:
+            return ""
+        return language.ngettext(
+            "Engine %(ids)s on the same aircraft did not move.",
+            "Engines %(ids)s on the same aircraft did not move.",
+            len(event.partners),
+            ids=language.join(each.engine for each in event.partners),
+        )
+
+    def aircraft(self, found: Assessment, fittings: Sequence[Fitting] = ()) -> str:
+        """`N701XA, position 1`, and a recent swap."""
+        place, swap = self.place(found.fitting), self.swap(found, fittings)
+        return f"{place} ({swap})" if place and swap else place
+
+    def place(self, fitting: Fitting | None) -> str:
+        if fitting is None:
+            return ""
+        position = fitting.position and self._language.gettext("position %(position)s", position=fitting.position)
+        return ", ".join(filter(None, (fitting.tail, position)))
+
+    def swap(self, found: Assessment, fittings: Sequence[Fitting]) -> str:
+        """`moved from N705XA, position 2, 80 cycles ago`"""
+        if len(fittings) < 2 or not (place := self.place(fittings[-2])):
+            return ""
+        if (flown := found.last_cycle - fittings[-1].first_cycle + 1) > _RECENT_SWAP:
+            return ""
+        return self._language.ngettext(
+            "moved from %(place)s, %(num)s cycle ago", "moved from %(place)s, %(num)s cycles ago", flown, place=place
+        )
+
+    def since(self, found: Assessment) -> str:
+        """`12 Dec 2026 (cycle 3334)`"""
+        cycle, day = found.onset_cycle, found.onset_date
+        if found.reason == Reason.STALE:
+            cycle, day = found.last_cycle, found.last_date
+        if cycle is None or found.status == Status.NORMAL:
+            return ""
+        said = self._language.gettext("cycle %(cycle)s", cycle=cycle)
+        return f"{self._language.date(day)} ({said})" if day else said
+
+    def amounts(self, found: Assessment) -> str:
+        """`EGT +20 °C, FF +61 kg/h (cruise)`: corrected for the operating condition."""
+        _, event = self._language.gettext, leading_event(found)
+        faults = [each for each in found.findings if each.is_current and each.feature]
+        if found.status in (Status.NORMAL, Status.NOT_ASSESSED):
+            return ""
+        if found.reason == Reason.GAPS:
+            silent = (self._symbol(each.feature) for each in faults if each.feature and each.kind == FindingKind.GAPS)
+            return ", ".join(dict.fromkeys(silent))
+        if found.reason == Reason.SENSOR and faults and faults[0].kind == FindingKind.STUCK and faults[0].feature:
+            value = self._in_unit(faults[0].feature, self._language.reading(faults[0].size))
+            return _("%(sensor)s stuck at %(value)s", sensor=self._symbol(faults[0].feature), value=value)
+        if event and event.moves:
+            return self.event_amounts(event)
+        if found.status == Status.CHECK_DATA:
+            return self.moves([Move(each.feature, each.size, 0) for each in faults if each.feature and each.size])
+        suspects = {each.feature for each in faults}
+        sound = [each for each in found.deviations if each.feature not in suspects and abs(each.in_noise) >= 1]
+        return self.moves([Move(each.feature, each.difference, each.in_noise) for each in sound])
+
+    def event_amounts(self, event: Event) -> str:
+        if event.kind != EventKind.LIMIT or event.limit is None or not event.moves:
+            return self.moves(event.moves)
+        language, move = self._language, event.moves[0]
+        decimals = min(decimals_for(move.size - event.limit, 2), decimals_for(move.size, 5))
+        return language.gettext(
+            "%(sensor)s at %(value)s (smoothed), limit %(limit)s",
+            sensor=self._symbol(move.feature),
+            value=self._in_unit(move.feature, language.number(move.size, decimals)),
+            limit=self._in_unit(move.feature, language.reading(event.limit)),
+        )
+
+    def moves(self, moves: Sequence[Move]) -> str:
+        """The largest few. Each sensor is given once, in the phase of the largest move where it has that one."""
+        read = [(self._catalogue[each.feature], each) for each in moves]
+        sensors = list(dict.fromkeys(feature.sensor for feature, _ in read))[:_MOST_SENSORS]
+        phases = list(dict.fromkeys(feature.phase for feature, _ in read))
+        chosen: dict[str, tuple[str | None, str]] = {}
+        for feature, move in sorted(read, key=lambda pair: phases.index(pair[0].phase)):
+            if feature.sensor in sensors:
+                size = self._in_unit(move.feature, self._language.significant(move.size, 2, signed=True))
+                chosen.setdefault(feature.sensor, (feature.phase, f"{self._symbol(move.feature)}\xa0{size}"))
+        return "; ".join(
+            ", ".join(said for _, said in alike) + (f" ({phase})" if phase else "")
+            for phase, alike in groupby(chosen.values(), lambda pair: pair[0])
+        )
+
+    def time_left(self, forecast: Forecast) -> str:
+        """`14 cycles (9 to 21), due 9 Jan 2027`. Empty where nothing could forecast."""
+        _ = self._language.gettext
+        if forecast.low is None:
+            why = self.withheld(forecast.withheld)
+            return why and _("No figure: %(why)s", why=why)
+        said = self.cycles_left(forecast)
+        if forecast.cycles_left is not None:
+            said += f" ({self.interval(forecast)})"
+        if forecast.kind == ForecastKind.LIMIT and forecast.feature:
+            said = _("%(cycles)s to the limit of %(sensor)s", cycles=said, sensor=self._symbol(forecast.feature))
+        if forecast.due_date and forecast.cycles_left is not None:
+            said = _("%(cycles)s, due %(date)s", cycles=said, date=self._language.date(forecast.due_date))
+        return said
+
+    def cycles_left(self, forecast: Forecast) -> str:
+        """`14 cycles`, or `More than 125 cycles`."""
+        ngettext = self._language.ngettext
+        if forecast.cycles_left is not None:
+            return ngettext("%(num)s cycle", "%(num)s cycles", forecast.cycles_left)
+        return "" if forecast.low is None else ngettext("More than %(num)s cycle", "More than %(num)s cycles", forecast.low)
+
+    def interval(self, forecast: Forecast) -> str:
+        """`9 to 21`"""
+        _, number = self._language.gettext, self._language.number
+        if forecast.high is None:
+            return _("at least %(low)s", low=number(forecast.low))
+        return _("%(low)s to %(high)s", low=number(forecast.low), high=number(forecast.high))
+
+    def withheld(self, why: Withheld | None) -> str:
+        _ = self._language.gettext
+        return {
+            None: "",
+            Withheld.NO_MODEL: "",
+            Withheld.TOO_FEW_CYCLES: _("too few flights"),
+            Withheld.UNFAMILIAR: _("unlike any failure seen in training"),
+            Withheld.OPEN_SHIFT: _("a shift is open"),
+        }[why]
+
+    def next_step(self, found: Assessment, forecast: Forecast) -> str:
+        """What to do and how soon, in whole sentences."""
+        _, event = self._language.gettext, leading_event(found)
+        if found.status == Status.NORMAL:
+            return _("Continue routine monitoring.")
+        if found.status == Status.NOT_ASSESSED:
+            steps = [self._data_step(found), _("Until then its condition is unknown: rely on your other monitoring.")]
+        elif found.status == Status.CHECK_DATA:
+            steps = [self._data_step(found)]
+        elif found.reason == Reason.SHIFT:
+            steps = self._shift_steps(found, event)
+        elif found.reason == Reason.LIMIT:
+            steps = [_("Confirm the reading and apply the manual’s procedure for this limit before the next flight.")]
+        elif found.reason == Reason.LIMIT_DUE or (found.reason == Reason.DUE and forecast.kind == ForecastKind.LIMIT):
+            when = self._deadline(forecast) or _("before the limit is reached")
+            steps = [_("Plan maintenance or a removal %(when)s.", when=when)]
+        else:
+            steps = self._wear_steps(found, forecast)
+        if found.status != Status.NOT_ASSESSED and found.silent_days:
+            steps.append(_("Find out why its data has stopped."))
+        return " ".join(steps)
+
+    def _shift_steps(self, found: Assessment, event: Event | None) -> list[str]:
+        _ = self._language.gettext
+        cause = event.cause if event else None
+        steps = []
+        if event and any(each.moved_too for each in event.partners):
+            steps.append(_("Check the aircraft’s air data first, as another of its engines moved too."))
+        if found.status == Status.WATCH:
+            again = _("Look again after %(count)s more flights.", count=_SOON)
+            return [*steps, again, _("If the shift stays, %(action)s.", action=self._action(cause))]
+        is_gross = event is not None and any(abs(each.in_noise) >= _GROSS for each in event.moves)
+        when = self._within(0 if is_gross or cause in _CANNOT_WAIT else _SOON)
+        if event and event.confirm:
+            text = _("Confirm the indication %(when)s; if it is real, %(action)s.", when=when, action=self._action(cause))
+            return [*steps, text]
+        return [*steps, capitalised(_("%(when)s, %(action)s.", when=when, action=self._action(cause)))]
+
+    def _wear_steps(self, found: Assessment, forecast: Forecast) -> list[str]:
+        _, action = self._language.gettext, self._action(found.pattern)
+        to_failure = forecast.kind == ForecastKind.FAILURE
+        deadline = self._deadline(forecast) if to_failure else ""
+        if to_failure and forecast.low is not None and forecast.low <= _IMMINENT and deadline:
+            return [_("Before the next flight, %(action)s or remove the engine.", action=action)]
+        removal = [_("Plan the removal %(when)s.", when=deadline)] if deadline else []
+        if found.status == Status.ALERT:
+            inspect = capitalised(_("%(when)s, %(action)s.", when=self._within(_SOON), action=action))
+            return [inspect, *(removal or [_("Prepare for a removal.")])]
+        if found.reason == Reason.HIGH_SCORE:
+            return [_("Look again after %(count)s more flights.", count=_SOON), *removal]
+        return [_("At the next check, %(action)s.", action=action), *removal]
+
+    def _data_step(self, found: Assessment) -> str:
+        _ = self._language.gettext
+        return {
+            Reason.SENSOR: _("Check the probe, its wiring and its calibration at the next night stop."),
+            Reason.GAPS: _("Check the sensor and its recording at the next night stop."),
+            Reason.TOO_FEW_CYCLES: _("Add its earlier flights to the data, or run again when it has flown more."),
+            Reason.OUTSIDE_DOMAIN: _("Check the recorded conditions, or retrain on data that covers them."),
+            Reason.DOES_NOT_FIT: _("Check its rows in the export: values, units and column order."),
+            Reason.STALE: _("Find out why its data has stopped, or log it as removed."),
+        }.get(found.reason, _("Recover the missing readings and run again."))
+
+    def _action(self, cause: str | None) -> str:
+        _ = self._language.gettext
+        actions = {
+            "hot_section": _("borescope the combustor and the HP turbine"),
+            "bleed_leak": _("check the bleed valves and ducts for a leak"),
+            "fan_damage": _("inspect the fan blades and the inlet"),
+            "core_vibration": _("check the chip detectors and borescope the core"),
+            "oil_system": _("check the oil level, filter and chip detectors, and look for a leak"),
+            WearPattern.HPC: _("borescope the HPC"),
+            WearPattern.FAN: _("inspect the fan"),
+        }
+        return actions[cause] if cause else _("inspect the engine")
+
+    def _deadline(self, forecast: Forecast) -> str:
+        """From the interval's low end. Empty where the forecast says only "more than"."""
+        if forecast.cycles_left is None or forecast.low is None:
+            return ""
+        if forecast.due_date and forecast.low > _IMMINENT:
+            return self._language.gettext("by %(date)s", date=self._language.date(forecast.due_date))
+        return self._within(forecast.low)
+
+    def _within(self, flights: int) -> str:
+        _ = self._language.gettext
+        return _("within %(count)s flights", count=flights) if flights > 1 else _("before the next flight")
+
+    def handling(self, handling: Handling | None) -> str:
+        """`In hand: Borescope booked (J. Ortiz, 3 Jan 2027)`, or why that no longer holds."""
+        _ = self._language.gettext
+        if handling is None or (entry := handling.entry) is None:
+            return ""
+        when = self._language.date(entry.day) if entry.day else _("cycle %(cycle)s", cycle=entry.cycle)
+        if handling.reopened:
+            state = {
+                Reopened.WORSE: _("Worse since it was acknowledged"),
+                Reopened.NEW_EVENT: _("New event since it was acknowledged"),
+                Reopened.DUE: _("Acknowledged, but now nearly due"),
+            }[handling.reopened]
+        else:
+            state = self.standing(handling.standing)
+        return f"{state}{': ' if entry.note else ''}{entry.note} ({', '.join(filter(None, (entry.by, when)))})"
+
+    def standing(self, standing: Standing) -> str:
+        _ = self._language.gettext
+        return {
+            Standing.NEW: _("New"),
+            Standing.OPEN: _("Still open"),
+            Standing.IN_HAND: _("In hand"),
+            Standing.REMOVED: _("Removed"),
+            Standing.QUIET: "",
+        }[standing]
+
+    def _symbol(self, feature: str) -> str:
+        return self._language.translate(self._catalogue[feature].symbol)
+
+    def _in_unit(self, feature: str, number: str) -> str:
+        return f"{number}\xa0{self._catalogue[feature].unit}".rstrip()
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
