@@ -31,8 +31,7 @@ def make_briefs(context: Context, engines: Sequence[EngineSummary]) -> Briefs:
     for code in context.languages:
         phrases = Phrases(load_language(code, context.look.templates), context.catalogue)
         briefs[code] = {
-            each.assessment.engine: phrases.brief(each.assessment, each.forecast, each.handling, each.fittings)
-            for each in engines
+            each.assessment.engine: phrases.brief(each.assessment, each.forecast, each.handling) for each in engines
         }
     return briefs
 
@@ -121,23 +120,11 @@ class Phrases:
         return _("%(change)s, typical of %(cause)s", change=change, cause=causes[cause]) if cause else change
 
     def partners(self, event: Event) -> str:
-        """A sentence on whether the aircraft's other engines moved too."""
-        language = self._language
-        if moved := [each.engine for each in event.partners if each.moved_too]:
-            return language.ngettext(
-                "Engine %(ids)s on the same aircraft moved too, which points to the aircraft or its air data.",
-                "Engines %(ids)s on the same aircraft moved too, which points to the aircraft or its air data.",
-                len(moved),
-                ids=language.join(moved),
-            )
-        if not event.partners:
-            return ""
-        return language.ngettext(
-            "Engine %(ids)s on the same aircraft did not move.",
-            "Engines %(ids)s on the same aircraft did not move.",
-            len(event.partners),
-            ids=language.join(each.engine for each in event.partners),
-        )
+        """It names no engine, because a recipient may be limited to this one."""
+        _ = self._language.gettext
+        if any(each.moved_too for each in event.partners):
+            return _("Another engine on this aircraft moved too, which points to the aircraft or its air data.")
+        return _("No other engine on this aircraft moved.") if event.partners else ""
 
     def aircraft(self, found: Assessment, fittings: Sequence[Fitting] = ()) -> str:
         """`N701XA, position 1`, and a recent swap."""
@@ -237,7 +224,11 @@ class Phrases:
         ngettext = self._language.ngettext
         if forecast.cycles_left is not None:
             return ngettext("%(num)s cycle", "%(num)s cycles", forecast.cycles_left)
-        return "" if forecast.low is None else ngettext("More than %(num)s cycle", "More than %(num)s cycles", forecast.low)
+        return (
+            ""
+            if forecast.low is None
+            else ngettext("More than %(num)s cycle", "More than %(num)s cycles", forecast.low)
+        )
 
     def interval(self, forecast: Forecast) -> str:
         """`9 to 21`"""
@@ -283,14 +274,16 @@ class Phrases:
         cause = event.cause if event else None
         steps = []
         if event and any(each.moved_too for each in event.partners):
-            steps.append(_("Check the aircraft’s air data first, as another of its engines moved too."))
+            steps.append(_("Check the aircraft’s air data first."))
         if found.status == Status.WATCH:
             again = _("Look again after %(count)s more flights.", count=_SOON)
             return [*steps, again, _("If the shift stays, %(action)s.", action=self._action(cause))]
         is_gross = event is not None and any(abs(each.in_noise) >= _GROSS for each in event.moves)
         when = self._within(0 if is_gross or cause in _CANNOT_WAIT else _SOON)
         if event and event.confirm:
-            text = _("Confirm the indication %(when)s; if it is real, %(action)s.", when=when, action=self._action(cause))
+            text = _(
+                "Confirm the indication %(when)s; if it is real, %(action)s.", when=when, action=self._action(cause)
+            )
             return [*steps, text]
         return [*steps, capitalised(_("%(when)s, %(action)s.", when=when, action=self._action(cause)))]
 
