@@ -149,13 +149,14 @@ class Phrases:
 
     def since(self, found: Assessment) -> str:
         """`12 Dec 2026 (cycle 3334)`"""
-        cycle, day = found.onset_cycle, found.onset_date
+        _, cycle, day = self._language.gettext, found.onset_cycle, found.onset_date
         if found.reason == Reason.STALE:
             cycle, day = found.last_cycle, found.last_date
         if cycle is None or found.status == Status.NORMAL:
             return ""
-        said = self._language.gettext("cycle %(cycle)s", cycle=cycle)
-        return f"{self._language.date(day)} ({said})" if day else said
+        if day is None:
+            return _("cycle %(cycle)s", cycle=cycle)
+        return _("%(date)s (cycle %(cycle)s)", date=self._language.date(day), cycle=cycle)
 
     def amounts(self, found: Assessment) -> str:
         """`EGT +20 °C, FF +61 kg/h (cruise)`: corrected for the operating condition."""
