@@ -6,15 +6,104 @@ from itertools import combinations
 import numpy as np
 
 from reportgen.arrays import Bools, Floats, Ints
+from reportgen.explainers.contract import Check, Naming, Words
+from reportgen.explainers.findings import Agreement, Attribution, Clearing, Deletion, Findings
 from reportgen.explainers.game import Game
+from reportgen.explainers.methods import EXPLAINERS
 from reportgen.explainers.ranking import LEADING, descending
-from reportgen.explainers.results import Agreement, Attribution, Clearing, Deletion
 
 AGREEING_SHARE = 0.75
 NEGLIGIBLE = 0.02  # of the precision scale
 RANDOM_EVALUATIONS = 300
+NAMED = 12  # sensors of a clearing set in a sentence
 SCREENED_SETS = 128
 CONFIRMED_SETS = 2
+
+
+class _AgreementCheck(Check):
+    name = "agreement"
+
+    def passed(self, found: Findings) -> bool:
+        return found.agreement.passed
+
+    def title(self, words: Words) -> str:
+        return words.gettext("Agreement")
+
+    def asks(self, words: Words) -> str:
+        return words.gettext("The methods agree on the leading sensors")
+
+    def shows(self, words: Words, found: Findings, naming: Naming) -> str:
+        _, agreement = words.gettext, found.agreement
+        if agreement.compared == 1:
+            return _("The detector has one sensor, so the methods cannot disagree.")
+        if not agreement.passed:
+            verdict = _("They differ by more than a near tie.")
+        elif agreement.same_leader:
+            verdict = _("All put the same one first.")
+        else:
+            verdict = _("They differ on the first, by a near tie.")
+        if agreement.compared == len(found.features):  # they could not but share them all
+            return _("The methods each rank the sensors.") + " " + verdict
+        counts = {"shared": agreement.shared, "compared": agreement.compared}
+        return _("The methods share %(shared)s of their %(compared)s leading sensors.", **counts) + " " + verdict
+
+
+class _DeletionCheck(Check):
+    name = "deletion"
+
+    def passed(self, found: Findings) -> bool:
+        return found.deletion.passed
+
+    def title(self, words: Words) -> str:
+        return words.gettext("Better than chance")
+
+    def asks(self, words: Words) -> str:
+        return words.gettext("Restoring the leading sensors lowers the score faster than chance")
+
+    def shows(self, words: Words, found: Findings, naming: Naming) -> str:
+        deletion = found.deletion
+        if not deletion.compared:
+            return words.gettext("No other sensor moves the score, so there is nothing to compare with.")
+        return words.ngettext(
+            "Returning the leading sensor to healthy values gives a score of %(ranked)s; one chosen at random gives "
+            "%(random)s.",
+            "Returning the %(num)s leading sensors to healthy values gives a score of %(ranked)s; as many chosen at "
+            "random give %(random)s.",
+            deletion.compared,
+            ranked=words.significant(deletion.ranked[deletion.compared]),
+            random=words.significant(deletion.random[deletion.compared]),
+        )
+
+
+class _ClearingCheck(Check):
+    name = "clearing"
+
+    def passed(self, found: Findings) -> bool:
+        return found.clearing.passed
+
+    def title(self, words: Words) -> str:
+        return words.gettext("Clearing the flag")
+
+    def asks(self, words: Words) -> str:
+        return words.gettext("Restoring some sensors clears the flag")
+
+    def shows(self, words: Words, found: Findings, naming: Naming) -> str:
+        _, clearing = words.gettext, found.clearing
+        if not clearing.passed:
+            return _("No set of sensors clears the flag when it is returned to healthy values.")
+        if not clearing.features:
+            return _("There is no flag to clear.")
+        moves = "; ".join(map(naming, clearing.features[:NAMED]))
+        if more := len(clearing.features[NAMED:]):
+            moves = _("%(moves)s; and %(count)s more", moves=moves, count=more)
+        return _(
+            "The fewest sensors found whose return to healthy values clears the flag (score %(score)s): %(moves)s.",
+            score=words.significant(clearing.score_after),
+            moves=moves,
+        )
+
+
+CHECKS: tuple[Check, ...] = (*EXPLAINERS, _AgreementCheck(), _DeletionCheck(), _ClearingCheck())
 
 
 def check_agreement(attributions: tuple[Attribution, ...], scale: float) -> Agreement:
@@ -46,7 +135,7 @@ def check_deletion(game: Game, shap: Attribution, rng: np.random.Generator) -> D
         random[: len(order) + 1] = _random_curve(game, rng)
     # Only a rounding error is forgiven, for when every order is the same.
     passed = (ranked - random)[1 : LEADING + 1].mean() <= 1e-4 * game.scale
-    return Deletion(tuple(ranked.tolist()), tuple(random.tolist()), bool(passed))
+    return Deletion(tuple(ranked.tolist()), tuple(random.tolist()), max(0, min(LEADING, len(order) - 1)), bool(passed))
 
 
 def find_clearing(game: Game, shap: Attribution, deletion: Deletion) -> Clearing:

@@ -1,54 +1,46 @@
 """An explanation as a data frame, and as a shap.Explanation."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from reportgen.errors import InputError
-from reportgen.explainers.results import CycleExplanation
+from reportgen.explainers.findings import Findings
 
 if TYPE_CHECKING:
+    import pandas as pd
     import shap
 
 
-def to_frame(explanation: CycleExplanation, by: str) -> pd.DataFrame:
+def to_frame(explanation: Findings, by: str) -> "pd.DataFrame":
     """`input` is in model space, and for a sensor is its mean over the window. `lag` counts back from the cycle."""
-    shap, ig = explanation.shap, explanation.ig
-    if by == "sensor":
-        return pd.DataFrame(
-            {
-                "input": explanation.window.mean(axis=0),
-                "shap": shap.by_feature,
-                "shap_stderr": shap.feature_stderr,
-                "lime": explanation.lime.by_feature,
-                "ig": ig.by_feature,
-            },
-            index=pd.Index(explanation.features, name="feature"),
-        )
+    import pandas as pd
+
+    if by not in ("sensor", "cell"):
+        raise InputError(f"`by` must be 'sensor' or 'cell', not {by!r}.")
+    columns: dict[str, Any] = {"input": explanation.window.mean(axis=0) if by == "sensor" else explanation.window}
+    for method, each in explanation.attributions.items():
+        pair = (each.by_feature, each.feature_stderr) if by == "sensor" else (each.cells, each.cell_stderr)
+        columns[method], columns[f"{method}_stderr"] = pair
+    index = pd.Index(explanation.features, name="feature")
     if by == "cell":
-        columns = {"input": explanation.window, "shap": shap.cells, "shap_stderr": shap.cell_stderr, "ig": ig.cells}
-        lags = range(len(explanation.window) - 1, -1, -1)
-        return pd.DataFrame(
-            {name: np.asarray(values).ravel() for name, values in columns.items()},
-            index=pd.MultiIndex.from_product([lags, explanation.features], names=["lag", "feature"]),
-        )
-    raise InputError(f"`by` must be 'sensor' or 'cell', not {by!r}.")
+        index = pd.MultiIndex.from_product([range(len(explanation.window))[::-1], index], names=["lag", "feature"])
+    return pd.DataFrame({name: values.ravel() for name, values in columns.items() if values is not None}, index=index)
 
 
-def to_shap(explanations: CycleExplanation | Iterable[CycleExplanation], by: str = "sensor") -> "shap.Explanation":
+def to_shap(explanations: Findings | Iterable[Findings], by: str = "sensor") -> "shap.Explanation":
     """One explanation for shap's waterfall, or several of one detector, a row each, for its beeswarm and heatmap."""
     import shap
 
     several = list(explanations) if isinstance(explanations, Iterable) else [explanations]
-    if not several or not all(isinstance(each, CycleExplanation) for each in several):
+    if not several or not all(isinstance(each, Findings) for each in several):
         raise InputError("to_shap takes one or more results of reportgen.explain.")
     if len({(each.features, each.window.shape, each.base_value) for each in several}) > 1:
         raise InputError("These explanations come from different detectors, so their values cannot be compared.")
     frames = [to_frame(each, by) for each in several]
     index, catalogue = frames[0].index, several[0].catalogue
-    names = [catalogue[name].symbol if catalogue else name for name in index.get_level_values("feature")]
+    names = [catalogue[name].label if catalogue else name for name in index.get_level_values("feature")]
     if by == "cell":
         lags = index.get_level_values("lag")
         names = [f"{name}, t−{lag}" if lag else f"{name}, t" for name, lag in zip(names, lags, strict=True)]

@@ -9,10 +9,10 @@ from typing import Protocol
 import numpy as np
 
 from reportgen.arrays import Floats, Singles
+from reportgen.explainers.findings import Attribution, CrossCheck, Findings, StockMethod
 from reportgen.explainers.game import Game
 from reportgen.explainers.problem import Problem, size_of
 from reportgen.explainers.ranking import leading_of
-from reportgen.explainers.results import Attribution, CrossCheck, CycleExplanation, StockMethod
 from reportgen.explainers.seeding import rng_for
 from reportgen.network.scorer import Differentiable
 
@@ -39,9 +39,7 @@ class ShapClaim(Protocol):
     def shap(self) -> Attribution: ...
 
 
-def cross_check(
-    problem: Problem, differentiable: Differentiable, explanation: CycleExplanation
-) -> tuple[CrossCheck, ...]:
+def cross_check(problem: Problem, differentiable: Differentiable, explanation: Findings) -> tuple[CrossCheck, ...]:
     game = Game(problem, explanation.window)
     return (
         confirm_by_permutation(problem, explanation),
@@ -88,7 +86,7 @@ def _permutation_rounds(game: Game, model: "_FlatModel", seed: int) -> Iterator[
         yield np.average(answers, axis=0, weights=[len(group) for group in groups])
 
 
-def _kernel(game: Game, explanation: CycleExplanation) -> CrossCheck:
+def _kernel(game: Game, explanation: Findings) -> CrossCheck:
     """KernelExplainer on switches for the cells: the same game, without its gigabytes of masked windows."""
     import shap
 
@@ -107,7 +105,7 @@ def _kernel(game: Game, explanation: CycleExplanation) -> CrossCheck:
     return _compare(game, StockMethod.KERNEL, cells, explanation.shap, evaluations)
 
 
-def _lime_tabular(game: Game, explanation: CycleExplanation) -> CrossCheck:
+def _lime_tabular(game: Game, explanation: Findings) -> CrossCheck:
     from lime.lime_tabular import LimeTabularExplainer
 
     model = _FlatModel(game)
@@ -124,7 +122,7 @@ def _lime_tabular(game: Game, explanation: CycleExplanation) -> CrossCheck:
     return replace(check, r_squared=float(answer.score))
 
 
-def _zero_baseline(game: Game, differentiable: Differentiable, explanation: CycleExplanation) -> CrossCheck:
+def _zero_baseline(game: Game, differentiable: Differentiable, explanation: Findings) -> CrossCheck:
     fractions = np.linspace(0, 1, ZERO_BASELINE_STEPS + 1, dtype=np.float32)
     gradients = differentiable.gradients(fractions[:, None, None] * game.window).astype(np.float64)
     cells = np.trapezoid(gradients, fractions, axis=0) * game.window

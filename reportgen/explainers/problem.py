@@ -16,6 +16,7 @@ class Problem:
     reference: Singles  # (R, T, F)
     threshold: float
     features: tuple[str, ...]
+    by_cell: bool = False  # give every cell its own SHAP value however large the window, as runs of format 1 did
 
     @cached_property
     def reference_scores(self) -> Floats:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.explainers.results import Attribution
+from reportgen.explainers.findings import Attribution
+from reportgen.fleet.history import Catalogue
 
 LEADING = 3
 
@@ -21,3 +22,20 @@ def leading_of(values: Floats, features: tuple[str, ...], count: int = LEADING) 
 def leading_features(attribution: Attribution, features: tuple[str, ...], count: int = LEADING) -> tuple[str, ...]:
     """The features that raise the score most: at least one, and past the first only those that do raise it."""
     return leading_of(attribution.by_feature, features, count)
+
+
+def sensor_totals(attribution: Attribution, features: tuple[str, ...], catalogue: Catalogue) -> dict[str, float]:
+    """Each sensor's value over all its phases, by the catalogue's name, the highest first."""
+    totals: dict[str, float] = {}
+    for feature, value in zip(features, attribution.by_feature.tolist(), strict=True):
+        sensor = catalogue[feature].sensor
+        totals[sensor] = totals.get(sensor, 0.0) + value
+    return dict(sorted(totals.items(), key=lambda item: -item[1]))
+
+
+def leading_sensors(
+    attribution: Attribution, features: tuple[str, ...], catalogue: Catalogue, count: int = LEADING
+) -> tuple[str, ...]:
+    """As `leading_features`, but a sensor's phases count together."""
+    totals = sensor_totals(attribution, features, catalogue)
+    return leading_of(np.array(list(totals.values())), tuple(totals), count)

@@ -5,35 +5,44 @@ one more round on one processor than on the other, and the two results then diff
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from reportgen.arrays import Floats, Singles
-from reportgen.explainers.problem import precision_scale, size_of
-from reportgen.explainers.results import CycleExplanation
+from reportgen.explainers.findings import Findings
+from reportgen.explainers.methods import EXPLAINERS, integrated_gradients, lime, shap
 
-SHAP_STANDARD_ERRORS = 3
-IG_SHARE = 0.02  # of the values' L2 norm
-LIME_SHARE = 0.2
+IN_WORDS = "; ".join(f"{each.label} {each.replay_tolerance}" for each in EXPLAINERS)
+SHAP_STANDARD_ERRORS, IG_SHARE, LIME_SHARE = (
+    shap.REPLAY_STANDARD_ERRORS,
+    integrated_gradients.REPLAY_SHARE,
+    lime.REPLAY_SHARE,
+)
 
 
-def disagreements(stored: Mapping[str, Floats | Singles], replayed: CycleExplanation) -> list[str]:
-    """Which of one cycle's stored `shap`, `shap_stderr`, `ig` and `lime` arrays are out of tolerance.
+def disagreements(stored: Mapping[str, Floats | Singles], replayed: Findings) -> list[str]:
+    """Which of one cycle's stored arrays are out of tolerance.
 
     Every tolerance comes from the replayed values, so changing a stored standard error widens nothing.
     """
-    shap, ig, lime = replayed.shap, replayed.ig, replayed.lime
-    assert shap.cells is not None and shap.cell_stderr is not None and ig.cells is not None
-    scale = precision_scale(replayed.score, replayed.base_value, replayed.threshold)
-    stderr = max(shap.error, shap.tolerance) * scale
-    expected = {
-        "shap": (shap.cells, SHAP_STANDARD_ERRORS * stderr),
-        "shap_stderr": (shap.cell_stderr, stderr),
-        "ig": (ig.cells, IG_SHARE * size_of(ig.cells, scale)),
-        "lime": (lime.by_feature, LIME_SHARE * size_of(lime.by_feature, scale)),
-    }
-    return [
-        name
-        for name, (values, allowed) in expected.items()
-        if not (stored[name].shape == values.shape and np.linalg.norm(stored[name] - values) <= allowed)
-    ]
+    wrong = []
+    for explainer in EXPLAINERS:
+        attribution = replayed.attributions[explainer.method]
+        allowed = explainer.allowed(attribution, replayed.scale)
+        for name, values in explainer.arrays(attribution).items():
+            if not (stored[name].shape == values.shape and np.linalg.norm(stored[name] - values) <= allowed[name]):
+                wrong.append(name)
+    return wrong
+
+
+def wrong_figures(row: Mapping[Any, Any], replayed: Findings) -> list[str]:
+    """Which of the methods' figures in a row of checks.csv are out of tolerance."""
+    wrong = []
+    for explainer in EXPLAINERS:
+        figure, ours = explainer.figure, replayed.attributions[explainer.method]
+        error = figure.of(row[figure.column])
+        allowed = figure.replay_share * max(ours.tolerance, min(error, ours.error))
+        if not (error >= 0 and abs(error - ours.error) <= allowed):
+            wrong.append(figure.column)
+    return wrong

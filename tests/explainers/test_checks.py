@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 
 from reportgen.explainers.checks import check_agreement, check_deletion, find_clearing
+from reportgen.explainers.findings import Attribution
 from reportgen.explainers.game import Game
 from reportgen.explainers.ranking import leading_features
-from reportgen.explainers.results import Attribution, Method
 from reportgen.explainers.tolerances import disagreements
 from tests.explainers.games import Rule, explain, mean_score, problem_for, random_case
 
 
 def attribution(values):
-    return Attribution(Method.SHAP, np.array(values, float), None, None, None, 0, 1, 0, 0)
+    return Attribution("shap", np.array(values, float), None, None, None, 0, 1, 0, 0)
 
 
 def agreement(*rows):

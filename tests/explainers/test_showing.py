@@ -1,6 +1,6 @@
 """Conversions, text and the stock methods."""
 
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 
 import numpy as np
 import pytest
@@ -8,11 +8,17 @@ import pytest
 import reportgen
 from reportgen.assess.results import Deviation
 from reportgen.errors import InputError
+from reportgen.explainers import storing
 from reportgen.explainers.cross_check import confirm_by_permutation, cross_check
 from reportgen.explainers.describing import describe
-from reportgen.explainers.results import StockMethod
+from reportgen.explainers.findings import StockMethod
 from reportgen.fleet.catalogue import cmapss_catalogue
 from tests.explainers.games import distance, exact_shapley, explain, random_case
+
+
+def changed(explanation, method, **fields):
+    attributions = explanation.attributions
+    return replace(explanation, attributions={**attributions, method: replace(attributions[method], **fields)})
 
 
 @pytest.fixture(scope="module")
@@ -75,9 +81,10 @@ def test_frames_hold_each_methods_values(explanation):
 def test_text_gives_physical_values_and_shows_a_failed_check(explanation):
     text = describe(explanation)
     assert "Engine 7, cycle 42: flagged" in text
-    assert "healthy values on T50 (1412.75 °R, healthy 1400.5)" in text
+    assert "1412.75 °R, healthy 1400.5" in text
+    assert "adjusted" in text
     assert "FAILED" not in text
-    assert "FAILED  Integrated Gradients" in describe(replace(explanation, ig=replace(explanation.ig, error=0.2)))
+    assert "FAILED  IG completeness" in describe(changed(explanation, "ig", error=0.2))
 
 
 def test_text_labels_simulated_data(explanation):
@@ -99,8 +106,8 @@ def test_stock_shap_confirms_ours(case, cross_checks):
 
 
 def test_stock_shap_refuses_wrong_values(case, explanation):
-    wrong = replace(explanation.shap, cells=explanation.shap.cells * [1, 1, 1, 0.85])
-    assert not confirm_by_permutation(case[0], replace(explanation, shap=wrong)).confirmed
+    wrong = changed(explanation, "shap", cells=explanation.shap.cells * [1, 1, 1, 0.85])
+    assert not confirm_by_permutation(case[0], wrong).confirmed
 
 
 def test_the_zero_baseline_adds_up_to_the_whole_score(explanation, cross_checks):
@@ -122,3 +129,27 @@ def test_text_gives_each_cross_checks_distance(explanation, cross_checks):
     text = describe(replace(explanation, cross_checks=tuple(cross_checks.values())))
     assert len(cross_checks) == 4
     assert all(f"{check.distance:.1%}" in text for check in cross_checks.values())
+
+
+def bits(value):
+    if is_dataclass(value):
+        return type(value), bits(vars(value))
+    if isinstance(value, dict | tuple):
+        return type(value), [bits(each) for each in (value.items() if isinstance(value, dict) else value)]
+    return (value.dtype, value.shape, value.tobytes()) if isinstance(value, np.ndarray) else value
+
+
+def test_a_stored_explanation_comes_back_bit_for_bit(explanation, cross_checks):
+    whole = replace(explanation, cross_checks=tuple(cross_checks.values()))
+    assert [bits(each) for each in storing.loads(storing.dumps([whole, explanation]))] == [
+        bits(whole),
+        bits(explanation),
+    ]
+
+
+def test_damaged_or_foreign_stored_explanations_are_refused(explanation):
+    content = storing.dumps([explanation])
+    fewer = storing.dumps([replace(explanation, attributions={"shap": explanation.shap})])
+    for bad in (b"", content[:-9], content.replace(b"<f8", b"|O8"), fewer):
+        with pytest.raises(ValueError, match="explanations"):
+            storing.loads(bad)

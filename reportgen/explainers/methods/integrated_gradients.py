@@ -8,14 +8,40 @@ from functools import cache
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Singles
+from reportgen.explainers.contract import Explainer, Figure, Naming, Subject, Words
+from reportgen.explainers.findings import Attribution, Findings
 from reportgen.explainers.game import Game, without_overflow
-from reportgen.explainers.problem import Problem
-from reportgen.explainers.results import Attribution, Method
+from reportgen.explainers.problem import Problem, size_of
 from reportgen.network.scorer import Differentiable
 
 TOLERANCE = 0.005
 NODES = (3, 5, 8, 16, 32, 64, 128)  # on a path; the last is the budget
 BATCH = 500  # windows
+REPLAY_SHARE = 0.02  # of the values' norm
+
+
+class IntegratedGradients(Explainer):
+    method, label, short_label = "ig", "Integrated Gradients", "IG"
+    name, figure = "ig_completeness", Figure("ig_residual", replay_share=1.0)
+    replay_tolerance = f"{REPLAY_SHARE:.0%}"
+
+    def estimate(self, subject: Subject, rng: np.random.Generator) -> Attribution:
+        return integrated_gradients(subject.game.problem, subject.differentiable, subject.game.window)
+
+    def allowed(self, replayed: Attribution, scale: float) -> dict[str, float]:
+        return {self.method: REPLAY_SHARE * size_of(replayed.values, scale)}
+
+    def title(self, words: Words) -> str:
+        return words.gettext("IG completeness")
+
+    def asks(self, words: Words) -> str:
+        return words.gettext(
+            "The attributions add up to score minus base value, within %(limit)s", limit=words.percent(TOLERANCE, 1)
+        )
+
+    def shows(self, words: Words, found: Findings, naming: Naming) -> str:
+        figures = self.error_and_limit(words, found)
+        return words.gettext("%(error)s of the rise is unaccounted for; the limit is %(limit)s.", **figures)
 
 
 def integrated_gradients(problem: Problem, differentiable: Differentiable, window: Singles) -> Attribution:
@@ -34,7 +60,7 @@ def integrated_gradients(problem: Problem, differentiable: Differentiable, windo
         unfinished = np.flatnonzero(residuals > TOLERANCE / 2)
     cells = paths.mean(axis=0).reshape(game.window.shape)
     return Attribution(
-        method=Method.IG,
+        method=IntegratedGradients.method,
         by_feature=cells.sum(axis=0),
         cells=cells,
         feature_stderr=None,

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Bools, Floats, Ints
+from reportgen.explainers.contract import Explainer, Figure, Naming, Subject, Words
+from reportgen.explainers.findings import Attribution, Findings
 from reportgen.explainers.game import Game
 from reportgen.explainers.problem import size_of
 from reportgen.explainers.ranking import descending
-from reportgen.explainers.results import Attribution, Method
 
 LEAST_R_SQUARED = 0.8
 NEGLIGIBLE_MISFIT = 0.1  # of the precision scale: a healthy window's score may vary too little for R² to matter
@@ -24,6 +25,37 @@ MOST_SIZES = 25  # evenly spaced, so that samples grow no faster than the number
 HELD_OUT_SAMPLES, HELD_OUT_REFERENCES = 48, 10  # noise in these labels would count against R²
 PRECISION = 0.06  # the norm of the weights' standard errors, over their own norm
 CLEAR_LEAD = 2.5  # standard errors
+REPLAY_SHARE = 0.2  # of the weights' norm: just over three times PRECISION
+
+
+class Lime(Explainer):
+    method, label, short_label = "lime", "LIME", "LIME"
+    name, figure = "lime_fit", Figure("lime_r2", replay_share=0.5, is_fit=True)
+    replay_tolerance = f"{REPLAY_SHARE:.0%}"
+
+    def estimate(self, subject: Subject, rng: np.random.Generator) -> Attribution:
+        return lime_weights(subject.game, subject.linearised, rng)
+
+    def allowed(self, replayed: Attribution, scale: float) -> dict[str, float]:
+        return {self.method: REPLAY_SHARE * size_of(replayed.values, scale)}
+
+    def title(self, words: Words) -> str:
+        return words.gettext("LIME fit")
+
+    def asks(self, words: Words) -> str:
+        return words.gettext(
+            "The surrogate’s R² on fresh samples is at least %(limit)s, or its misfit is negligible",
+            limit=words.number(LEAST_R_SQUARED, 1),
+        )
+
+    def shows(self, words: Words, found: Findings, naming: Naming) -> str:
+        fit, limit = words.number(1 - found.lime.error, 3), words.number(LEAST_R_SQUARED, 3)
+        if found.lime.converged and 1 - found.lime.error < LEAST_R_SQUARED:
+            return words.gettext(
+                "R² on fresh samples is %(fit)s, but the score varies so little here that the misfit is negligible.",
+                fit=fit,
+            )
+        return words.gettext("R² on fresh samples is %(fit)s; it must reach %(limit)s.", fit=fit, limit=limit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +95,7 @@ def lime_weights(game: Game, linearised: Floats, rng: np.random.Generator) -> At
     sensors = len(game.varying_features)
     by_feature = np.zeros(len(game.problem.features))
     if not sensors:
-        return Attribution(Method.LIME, by_feature, None, None, None, 0.0, 1 - LEAST_R_SQUARED, 0, game.score)
+        return Attribution(Lime.method, by_feature, None, None, None, 0.0, 1 - LEAST_R_SQUARED, 0, game.score)
     label = _Labeller(game, linearised)
     fitted: list[_Samples] = []
     held_out: list[_Samples] = []
@@ -81,7 +113,7 @@ def lime_weights(game: Game, linearised: Floats, rng: np.random.Generator) -> At
             break
     by_feature[game.varying_features] = weights
     prediction = intercept + float(weights.sum())
-    return Attribution(Method.LIME, by_feature, None, None, None, error, tolerance, label.evaluations, prediction)
+    return Attribution(Lime.method, by_feature, None, None, None, error, tolerance, label.evaluations, prediction)
 
 
 def _settle(samples: _Samples, label: _Labeller, scale: float) -> tuple[float, Floats, bool]:

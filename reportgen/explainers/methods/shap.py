@@ -13,10 +13,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Floats, Singles
+from reportgen.explainers.contract import Explainer, Figure, Naming, Subject, Words
+from reportgen.explainers.findings import Attribution, Findings
 from reportgen.explainers.game import Game
 from reportgen.explainers.linearised import linearised_values
 from reportgen.explainers.problem import Problem, size_of
-from reportgen.explainers.results import Attribution, Method
 from reportgen.explainers.walks import Walks, corrections, walk
 
 # The norm of the cells' standard errors must be within both of these.
@@ -24,6 +25,37 @@ PRECISION = 0.01  # of the precision scale
 CELL_PRECISION = 0.025  # of the norm of the values
 LEAST_PAIRS = 8
 BUDGET_PAIRS = 2000
+REPLAY_STANDARD_ERRORS = 3
+
+
+class Shap(Explainer):
+    method, label, short_label = "shap", "SHAP", "SHAP"
+    name, figure = "shap_precision", Figure("shap_error", replay_share=0.75)
+    replay_tolerance = f"{REPLAY_STANDARD_ERRORS} standard errors"
+
+    def estimate(self, subject: Subject, rng: np.random.Generator) -> Attribution:
+        return sample_shap(subject.game, subject.linearised, rng)
+
+    def arrays(self, attribution: Attribution) -> dict[str, Floats]:
+        assert attribution.cell_stderr is not None
+        return {"shap": attribution.values, "shap_stderr": attribution.cell_stderr}
+
+    def allowed(self, replayed: Attribution, scale: float) -> dict[str, float]:
+        stderr = max(replayed.error, replayed.tolerance) * scale
+        return {"shap": REPLAY_STANDARD_ERRORS * stderr, "shap_stderr": stderr}
+
+    def title(self, words: Words) -> str:
+        return words.gettext("SHAP precision")
+
+    def asks(self, words: Words) -> str:
+        return words.gettext(
+            "The standard error is within %(limit)s of score minus base value, and small beside the values",
+            limit=words.percent(PRECISION),
+        )
+
+    def shows(self, words: Words, found: Findings, naming: Naming) -> str:
+        figures = self.error_and_limit(words, found)
+        return words.gettext("The standard error is %(error)s; the limit is %(limit)s.", **figures)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +124,7 @@ def _attribution(game: Game, linearised: Floats, correction: _Correction) -> Att
     widening = 1 + 1.25 / correction.freedom + 1.53 / correction.freedom**2
     stderr = widening * np.sqrt(correction.variance)
     return Attribution(
-        method=Method.SHAP,
+        method=Shap.method,
         by_feature=cells.sum(axis=0),
         cells=cells,
         feature_stderr=stderr[size:],
