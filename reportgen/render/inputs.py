@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal
 
-from reportgen.arrays import Bools, Floats, Ints
+from reportgen.arrays import Bools, Dates, Floats, Ints
 from reportgen.assess.results import Ageing, Assessment, Outcome
 from reportgen.detector.card import ModelCard
 from reportgen.detector.results import Detection, ScoredEngine
 from reportgen.explainers.results import Attribution, CycleExplanation, FleetSummary
-from reportgen.fleet.history import Catalogue, ColumnReading, Correction, Gap
+from reportgen.fleet.history import Catalogue, ColumnReading, Correction, Fitting, Gap
 from reportgen.forecast.results import Forecast, Plan
 from reportgen.review.results import Change, Handling
 from reportgen.store.briefs import Briefs
@@ -87,6 +87,8 @@ class EngineSummary:
     leaders_by_cycle: tuple[tuple[int, tuple[str, ...]], ...]  # each flagged cycle and SHAP's leading features
     forecast: Forecast = field(default_factory=Forecast)
     handling: Handling | None = None
+    fittings: tuple[Fitting, ...] = ()
+    dates: Dates | None = None
 
     @property
     def leading_features(self) -> tuple[str, ...]:

@@ -18,4 +18,5 @@ def file_name(is_fleet: bool, format: str, language: str, languages: Sequence[st
 
 def without_links(html: bytes) -> bytes:
     """A page that is to travel alone, without its links to the other files of its run."""
-    return re.sub(rb'<nav class="run-links".*?</nav>', b"", html, flags=re.DOTALL)
+    html = re.sub(rb'<nav class="run-links".*?</nav>', b"", html, flags=re.DOTALL)
+    return re.sub(rb'<a class="run-link"[^>]*>(.*?)</a>', rb"\1", html, flags=re.DOTALL)

@@ -1,7 +1,6 @@
 """One document in one language: a template and its values become HTML or PDF."""
 
 import base64
-import json
 from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import count
@@ -13,7 +12,7 @@ from reportgen.render.charts.svg import to_svg
 from reportgen.render.inputs import Context
 from reportgen.render.language import UserFiles, load_language
 from reportgen.render.pdf.writer import to_pdf
-from reportgen.render.stamp import Stamp
+from reportgen.render.stamp import Stamp, stamped
 from reportgen.render.templating import blaming_user_templates, environment
 from reportgen.render.themes.typeface import embedded_fonts
 from reportgen.render.wording import Names
@@ -51,7 +50,7 @@ class Page:
 
     def html(self, template: str, /, **values: object) -> bytes:
         """One file that needs no other."""
-        page = self.text(template, **values)
+        page = self._stamped(self.text(template, **values))
         style = embedded_fonts(page) + self._css(template, False)
         return page.replace("<head>", f'<head><meta charset="utf-8"><style>{style}</style>', 1).encode()
 
@@ -63,7 +62,7 @@ class Page:
             drawings[url] = drawing
             return Markup('<img class="chart" src="{}" alt="{}">').format(url, drawing.description)
 
-        page = self._render(template, placeholder, True, values)
+        page = self._stamped(self._render(template, placeholder, True, values))
         return to_pdf(page, self._css(template, True), drawings, attachments, self.context.created)
 
     def rehearse(self, template: str, is_pdf: bool, /, **values: object) -> None:
@@ -83,10 +82,15 @@ class Page:
             "logo": look.logo and f"data:{look.logo[0]};base64,{base64.b64encode(look.logo[1]).decode()}",
             "is_pdf": is_pdf,
             "chart": Charts(chart),
-            "stamp": self._stamp and json.dumps(self._stamp, default=int),
         }
         with blaming_user_templates():
             return environment(self.language.code, look.templates).get_template(template).render(common | {**values})
+
+    def _stamped(self, page: str) -> str:
+        """After rendering, so that no template can lose the stamp."""
+        return (
+            stamped(page, self._stamp | {"own_templates": bool(self.context.look.templates)}) if self._stamp else page
+        )
 
     def _css(self, template: str, is_pdf: bool) -> str:
         look = self.context.look

@@ -27,7 +27,8 @@ def texts_in_data():
             return {text for part in (value.values() if isinstance(value, dict) else value) for text in texts(part)}
         return {value}
 
-    return texts([tomllib.loads(file.read_text("utf-8")) for file in DATA.glob("*.toml")])
+    files = [tomllib.loads(file.read_text("utf-8")) for file in DATA.glob("*.toml")]
+    return texts(files + [list(csv.reader(file.read_text("utf-8").splitlines())) for file in DATA.glob("*.csv")])
 
 
 @cache
