@@ -1,1 +1,5 @@
-"""Scores and gradients that need no TensorFlow at run time."""
+"""Scores and gradients that need no TensorFlow, and the cache for any Numba kernel. Others import only from here."""
+
+from reportgen.network.compiled.cache import cache_kept_in, cached_kernel
+
+__all__ = ["cache_kept_in", "cached_kernel"]
