@@ -1,16 +1,21 @@
-"""The command line's grammar, and the options file that can stand in for any of its options."""
+"""The command line's grammar, made from the jobs' options."""
 
 import argparse
-import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import MISSING
 from pathlib import Path
 from typing import Any, NoReturn
 
 import reportgen
-from reportgen.cli import delivery, jobs
+from reportgen.arguments import PATHS_OR_OBJECT, SWITCH, Option, Options, options_of
+from reportgen.cli.options_file import from_texts, read_options_file
+from reportgen.cli.summary import conclude
 from reportgen.errors import InputError
+from reportgen.jobs.options import JOBS
+from reportgen.progress import Progress
 
-_CONFIG_HELP = "a TOML file of options; those on the command line win"
+CONFIG_HELP = "a TOML file of options; those on the command line win"
+DEBUG_HELP = "log what happens, and show the traceback of any failure"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,58 +32,81 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     )
     parser.add_argument("--version", action="version", version=f"reportgen {reportgen.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    jobs.add_commands(commands)
-    delivery.add_commands(commands)
-    for command in commands.choices.values():
-        command.add_argument("--config", type=Path, metavar="FILE.toml", help=_CONFIG_HELP)
+    for job, model in JOBS.items():
+        command = commands.add_parser(
+            job.replace("_", "-"),
+            help=model.__doc__,
+            description=model.__doc__,
+            usage=usage(job),
+            argument_default=argparse.SUPPRESS,
+        )
+        command.set_defaults(job=job)
+        for heading, options in groups(model).items():
+            add = (command.add_argument_group(heading) if heading else command).add_argument
+            for option in options:
+                _declare(add, option)
+        command.add_argument("--config", type=Path, metavar="FILE.toml", help=CONFIG_HELP)
+        command.add_argument("--debug", action="store_true", help=DEBUG_HELP)
     return parser, commands.choices
 
 
+def groups(model: type[Options]) -> dict[str, list[Option]]:
+    """The job's own options under no heading, then each base class's under its docstring."""
+    found: dict[str, list[Option]] = {"": []}
+    for name, option in options_of(model).items():
+        home = next(each for each in reversed(model.__mro__[:-1]) if name in options_of(each))
+        found.setdefault("" if issubclass(home, Options) else str(home.__doc__), []).append(option)
+    return found
+
+
+def written(option: Option) -> str:
+    """As in `--out DIR`."""
+    if option.help.positional:
+        return f"[{option.help.metavar}...]" if option.kind is PATHS_OR_OBJECT else option.help.metavar
+    if option.kind is SWITCH:
+        return option.flag if option.default is False else f"{option.flag}, --no-{option.flag[2:]}"
+    return f"{option.flag} {_metavar(option)}"
+
+
+def _metavar(option: Option) -> str:
+    return option.help.metavar or "|".join(option.choices)
+
+
+def usage(job: str) -> str:
+    needed = (each for each in options_of(JOBS[job]).values() if each.help.positional or each.default is MISSING)
+    return " ".join(["reportgen", job.replace("_", "-"), *map(written, needed), "[options]"])
+
+
+def _declare(add: Callable[..., object], option: Option) -> None:
+    about = option.description.replace("%", "%%")
+    if option.help.positional:
+        add(option.name, nargs="*" if option.kind is PATHS_OR_OBJECT else 1, metavar=_metavar(option), help=about)
+    elif option.kind is SWITCH:
+        action = "store_true" if option.default is False else argparse.BooleanOptionalAction
+        add(option.flag, dest=option.name, action=action, help=about)
+    else:
+        add(option.flag, dest=option.name, action="append", metavar=_metavar(option), help=about)
+
+
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    """The job's name and `options`, `debug`, and the `handler` that does the job and returns the exit status."""
     parser, commands = build_parser()
-    finder = _Parser(prog="reportgen", add_help=False)
-    finder.add_argument("--config", type=Path)
-    config = finder.parse_known_args(arguments)[0].config
-    if config and arguments[0] in commands:
-        given = {argument.partition("=")[0] for argument in arguments}
-        arguments = [arguments[0], *_from_file(config, arguments[0], commands, given), *arguments[1:]]
-    return parser.parse_args(arguments)
+    if arguments and arguments[0] in commands:  # on its own, a command takes DATA before and after its options
+        args = commands[arguments[0]].parse_intermixed_args(arguments[1:])
+    else:
+        args = parser.parse_args(arguments)
+    options = options_of(JOBS[args.job])
+    given = {name: from_texts(options[name], texts) for name, texts in vars(args).items() if name in options}
+    debug = "debug" in args
+    if "config" in args:
+        given = read_options_file(args.config, args.job, given)
+        debug |= given.pop("debug", False)
+    if missing := [written(each) for each in options.values() if each.default is MISSING and each.name not in given]:
+        commands[args.job.replace("_", "-")].error(f"{args.job.replace('_', '-')} needs {' and '.join(missing)}")
+    return argparse.Namespace(job=args.job, options=JOBS[args.job].of(**given), debug=debug, handler=_perform)
 
 
-def _from_file(path: Path, name: str, commands: dict[str, argparse.ArgumentParser], given: set[str]) -> Iterator[str]:
-    """Top-level keys serve every command that has the option, and a table named after a command serves that one."""
-    try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
-    is_section = {key: key in commands and isinstance(value, dict) for key, value in table.items()}
-    common = {_flag(key): value for key, value in table.items() if not is_section[key]}
-    own = {_flag(key): value for key, value in table[name].items()} if is_section.get(name) else {}
-    actions = commands[name]._option_string_actions
-    anywhere = {flag for command in commands.values() for flag in command._option_string_actions}
-    if unknown := (common.keys() - anywhere) | (own.keys() - actions.keys()):
-        raise InputError(f"{path}: {min(unknown)[2:]} is not an option. See `reportgen {name} --help`.")
-    options = common | own
-    # A detector is either named or trained, and one file often serves `train` and `run` alike.
-    if "--train" in given:
-        options.pop("--model", None)
-    if "--model" in given | options.keys() and "--model" in actions:
-        options = {flag: value for flag, value in options.items() if flag not in jobs.training_flags()}
-    for flag, value in options.items():
-        if flag in actions and given.isdisjoint(actions[flag].option_strings):
-            yield from _as_arguments(path, flag, actions[flag], value)
+def _perform(args: argparse.Namespace, progress: Progress) -> int:
+    from reportgen.jobs.calls import job_named
 
-
-def _flag(key: str) -> str:
-    return "--" + key.lower().replace("_", "-")
-
-
-def _as_arguments(path: Path, flag: str, action: argparse.Action, value: Any) -> list[str]:
-    if (action.nargs == 0) != isinstance(value, bool):
-        raise InputError(f"{path}: {flag[2:]} {'must' if action.nargs == 0 else 'cannot'} be true or false.")
-    if isinstance(value, bool):
-        return [flag] if value else [other for other in action.option_strings if other != flag]
-    if isinstance(value, dict):
-        return [f"{flag}={key}={item}" for key, item in value.items()]
-    text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-    return [f"{flag}={path.parent / Path(text).expanduser() if action.type is Path else text}"]
+    return conclude(args.job, args.options, job_named(args.job)(args.options, progress))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reportgen.detector.bundle import Detector
@@ -19,6 +19,21 @@ _CAVEATS = {
     "may_have_seen_engines": "Its model card's figures come from engines that it may have been trained on.",
     "scaled_units": "It takes scaled data, so reports cannot give physical units.",
 }
+
+
+def conclude(job: str, options: Any, result: Any) -> int:
+    """Print the job's result, and return the exit status."""
+    match job:
+        case "run" | "evaluate":
+            print_run(result)
+            return 1 if result.failures else 0
+        case "train" | "import_model":
+            print_detector(result, options.out)
+        case "fetch":
+            print(f"NASA's files are in {result}")
+        case _:
+            print(result)
+    return 1 if (job == "verify" and not result.passed) or (job == "mail" and result.left_out) else 0
 
 
 def print_run(result: RunResult) -> None:

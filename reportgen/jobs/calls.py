@@ -1,86 +1,124 @@
-"""Stands between a Python caller and the jobs, and does for keywords what the parser does for options."""
+"""Stands between a Python caller and the jobs: keywords in, and messages that speak of keywords out."""
 
 import functools
+import importlib
 import inspect
 import logging
 import os
 import random
+import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from numbers import Real
-from pathlib import Path
+from dataclasses import MISSING
+from inspect import Parameter
 from typing import Any
 
-from reportgen.progress import Progress
+from reportgen.arguments import PATH_OR_OBJECT, SWITCH, Option, options_of
+from reportgen.errors import InputError
+from reportgen.jobs.options import JOBS
+from reportgen.progress import SILENT, Progress
 
-# A keyword means the same in every job. Those not named here are judged by the code that reads them.
-_WHOLE = {"cycle", "jobs", "seed", "window"}
-_REAL = {"false_alarm_rate", "healthy_fraction", "max_size", "multiplier", "recall", "threshold"}
-_SWITCHES = {"allow_clear_text", "cross_check", "demo", "replace", "replay", "scaled", "use_settings"}
-_TEXTS = {"fleet_name", "organisation", "paper", "scheduler", "sender", "smtp", "subject", "subset", "title", "url"}
-_MAPPINGS = {"columns", "train_columns"}
-_PATHS = {
-    *("file", "ledger", "limits", "logo", "out", "package", "path", "previous", "recipients", "run", "scaler"),
-    *("sign", "smtp_ca", "templates", "trust"),
-}
-_PATHS_OR_OBJECTS = {"catalogue", "data", "model", "rul", "train"}
-_IN_MEMORY = {
-    "file": "a saved model's path, as from model.save('model.keras')",
-    "scaler": "a saved scaler's path, as from joblib.dump(scaler, 'scaler.pkl')",
-}
+_BY_FLAG = {option.flag: option for model in JOBS.values() for option in options_of(model).values()}
+# A quotation is the user's text, and a whole command line is right as it stands.
+_LEFT_ALONE = r"""(?<!\w)'[^'\n]*'(?!\w)|"[^"\n]*"|`reportgen [^`]*`"""
+_FLAG = r"""(?<![^\s`(])(?P<flag>--[a-z]+(?:-[a-z]+)*)(?![\w/\\=-]|\.\w)"""
 
 
-def public(job: Callable[..., Any]) -> Callable[..., Any]:
-    signature = inspect.signature(job)
-    required = {name for name, each in signature.parameters.items() if each.default is each.empty}
-    positional = [name for name, each in signature.parameters.items() if each.kind == each.POSITIONAL_OR_KEYWORD]
+def job_named(name: str) -> Callable[[Any, Progress], Any]:
+    job: Callable[..., Any] = getattr(importlib.import_module(f"reportgen.jobs.{name}"), name)
+    if "options" not in (known := inspect.signature(job).parameters):
+        return lambda options, progress: job(
+            **{n: v for n, v in vars(options).items() if n in known}, progress=progress
+        )
+    return job
 
-    @functools.wraps(job)
+
+def public_job(name: str) -> Callable[..., Any]:
+    """`reportgen.NAME`, whose signature and docstring come from the job's options."""
+    model = JOBS[name]
+    options = sorted(options_of(model).values(), key=lambda option: not option.by_position)
+    progress = Parameter("progress", Parameter.KEYWORD_ONLY, default=None)
+    signature = inspect.Signature([*map(_parameter, options), progress])
+
     def call(*arguments: Any, **keywords: Any) -> Any:
-        signature.bind(*arguments, **keywords)
-        given = dict(zip(positional, arguments, strict=False)) | keywords
-        plain = {name: _plain(name, value) for name, value in given.items() if value is not None or name in required}
-        with _caller_undisturbed():
-            return job(**plain)
+        given = signature.bind(*arguments, **keywords).arguments
+        listener = given.pop("progress", None) or SILENT
+        if not isinstance(listener, Progress):
+            raise TypeError(f"`progress` must be a reportgen.progress.Progress, not {listener!r}.")
+        with _called_from_python(given.values()) as reword:
+            return job_named(name)(model.of(**given), _Reworded(listener, reword))
 
-    call.__module__ = "reportgen"  # where pickle finds it
+    lines = [f"{option.name}: {as_keywords(option.description)}" for option in options]
+    call.__doc__ = "\n".join([f"{model.__doc__}\n", *lines, "progress: a reportgen.progress.Progress, to follow it"])
+    call.__signature__ = signature  # type: ignore[attr-defined]
+    call.__module__, call.__name__, call.__qualname__ = "reportgen", name, name  # where pickle finds it
     return call
 
 
-def _plain(name: str, value: Any) -> Any:
-    """The value as the command line would give it: NumPy's numbers cannot be stored, and 3 and 3.0 hash apart."""
-    if type(value).__module__ == "numpy" and value.ndim == 0:
-        value = value.item()
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
+def _parameter(option: Option) -> Parameter:
+    kind = Parameter.POSITIONAL_OR_KEYWORD if option.by_position else Parameter.KEYWORD_ONLY
+    return Parameter(option.name, kind, default=Parameter.empty if option.default is MISSING else option.default)
 
-    def require(holds: bool, kind: str) -> None:
-        if not holds:
-            shown = repr(value) if isinstance(value, str | Real | None) else f"a {type(value).__name__}"
-            raise TypeError(f"`{name}` must be {kind}, not {shown}.")
 
-    if name in _WHOLE:
-        require(is_number and value % 1 == 0, "a whole number")
-        return int(value)
-    if name in _REAL:
-        require(is_number, "a number")
-        return float(value)
-    if name in _PATHS | _PATHS_OR_OBJECTS and isinstance(value, str | os.PathLike):
-        return Path(os.path.expanduser(value))  # noqa: PTH111 (pathlib's raises on a file such as "~$fleet.xlsx")
-    require(name not in _PATHS, _IN_MEMORY.get(name, "a path"))
-    require(name not in _SWITCHES or isinstance(value, bool), "True or False")
-    require(name not in _TEXTS or isinstance(value, str), "text")
-    require(name not in _MAPPINGS or isinstance(value, Mapping), "a dictionary from header to meaning")
-    require(name != "progress" or isinstance(value, Progress), "a reportgen.progress.Progress")
-    if name == "model":
-        from reportgen.detector.bundle import Detector
+def public_function(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that is no command. A keyword that `run` has too is taken as `run` takes it."""
+    signature, options = inspect.signature(function), options_of(JOBS["run"])
 
-        require(isinstance(value, Detector), "a detector or its folder (import_model makes one from a Keras file)")
-    return value
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        bound = signature.bind(*arguments, **keywords)
+        for name, value in bound.arguments.items():
+            if value is not None and (name in options or name == "path"):
+                bound.arguments[name] = (options[name].accept if name in options else PATH_OR_OBJECT.from_python)(value)
+        with _called_from_python(bound.arguments.values()):
+            return function(*bound.args, **bound.kwargs)
+
+    call.__module__ = "reportgen"
+    return call
+
+
+def as_keywords(message: str, own: Iterable[str] = ()) -> str:
+    """Any package's message, which names options as flags, with `out=` for `--out`. The caller's `own` texts stay."""
+    kept = "".join(f"{re.escape(text)}|" for text in sorted(own, key=len, reverse=True) if "--" in text)
+    values = "|".join({choice for option in _BY_FLAG.values() for choice in option.choices})
+    value = rf"""(?: (?:(?P<quoted>"[^"\n]*=[^"\n]*")|(?P<choice>{values}|\w+(?:,\w+)+)\b))?"""
+
+    def keyword(match: re.Match[str]) -> str:
+        option = _BY_FLAG.get(match["flag"])
+        if option is None:
+            return match[0]
+        if match["quoted"]:
+            return f"{option.name}={dict(pair.partition('=')[::2] for pair in match['quoted'][1:-1].split(','))}"
+        if match["choice"] and (option.choices or option.kind.repeats):
+            return f"{option.name}={match['choice']!r}"
+        return f"{option.name}={'True' * (option.kind is SWITCH)}{match[0].removeprefix(option.flag)}"
+
+    return re.sub(f"{kept}{_LEFT_ALONE}|{_FLAG}{value}", keyword, message)
+
+
+def _texts(values: Iterable[Any]) -> Iterator[str]:
+    for value in values:
+        if isinstance(value, str | os.PathLike):
+            yield os.fspath(value)
+        elif isinstance(value, list | tuple | dict):
+            yield from _texts(value)
+
+
+class _Reworded(Progress):
+    def __init__(self, listener: Progress, reword: Callable[[str], str]) -> None:
+        self._listener, self._reword = listener, reword
+
+    def say(self, message: str) -> None:
+        self._listener.say(self._reword(message))
+
+    def step(self, stage: str, done: int, total: int) -> None:
+        self._listener.step(stage, done, total)
 
 
 @contextmanager
-def _caller_undisturbed() -> Iterator[None]:
+def _called_from_python(given: Iterable[Any]) -> Iterator[Callable[[str], str]]:
+    reword = functools.partial(as_keywords, own=list(_texts(given)))
     with ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())  # Keras draws from it
         if not logging.root.handlers:  # TensorFlow then adds one, after which `logging.basicConfig` does nothing
@@ -90,4 +128,8 @@ def _caller_undisturbed() -> Iterator[None]:
             restore.callback(keras.config.set_floatx, keras.config.floatx())
             keras.config.set_dtype_policy("float32")
             keras.config.set_floatx("float32")
-        yield
+        try:
+            yield reword
+        except InputError as error:
+            error.args = (reword(str(error)),)
+            raise

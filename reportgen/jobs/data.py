@@ -5,23 +5,16 @@ from typing import Literal
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
 from reportgen.fleet.reading.read import describe_reading, read_fleet
-from reportgen.jobs.options import DataOptions, FleetData
+from reportgen.jobs.options.detectors import FleetData, Reading
 from reportgen.progress import Progress
 
 
-def read_data(data: FleetData, part: Literal["test", "train"], options: DataOptions, progress: Progress) -> Fleet:
+def read_data(data: FleetData, part: Literal["test", "train"], how: Reading, progress: Progress) -> Fleet:
     if isinstance(data, Fleet):
         for name in ("subset", "rul", "columns"):
-            if options.get(name) is not None:
+            if getattr(how, name) is not None:
                 raise InputError(f"{name}= cannot change a fleet that is already read. Give it to read_fleet.")
         return data
-    fleet = read_fleet(
-        data,
-        subset=options.get("subset"),
-        part=part,
-        rul=options.get("rul"),
-        columns=options.get("columns"),
-        catalogue=options.get("catalogue"),
-    )
+    fleet = read_fleet(data, subset=how.subset, part=part, rul=how.rul, columns=how.columns, catalogue=how.catalogue)
     progress.say(describe_reading(fleet))
     return fleet

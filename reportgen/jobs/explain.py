@@ -4,17 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.arguments import PathLike
 from reportgen.assess.wear import deviations_at
 from reportgen.detector.results import ScoredEngine, Unscored
 from reportgen.errors import InputError
 from reportgen.explainers import cross_check as stock
 from reportgen.explainers.results import CycleExplanation
+from reportgen.jobs.options.reporting import ExplainOptions
 from reportgen.pipeline.analysis import analyse, select_engines
 from reportgen.pipeline.cases import catalogue_for
 from reportgen.pipeline.explaining import window_at
 from reportgen.pipeline.stored import open_run
 from reportgen.pipeline.tasks import CycleTask, problem_of
+from reportgen.progress import Progress
 
 _WHY_UNSCORED = {
     Unscored.TOO_FEW_CYCLES: "too few cycles lead up to it to fill a window",
@@ -24,20 +25,19 @@ _WHY_UNSCORED = {
 }
 
 
-def explain(run: PathLike, engine: str | int, cycle: int, *, cross_check: bool = False) -> CycleExplanation:
-    """Explain one cycle, flagged or not. With `cross_check`, the stock library calls are run and compared too."""
-    stored = open_run(run)
+def explain(options: ExplainOptions, progress: Progress) -> CycleExplanation:
+    stored = open_run(options.run)
     detector = stored.detector
-    settings = replace(stored.record.settings, engines=select_engines(stored.fleet, [engine]))
+    settings = replace(stored.record.settings, engines=select_engines(stored.fleet, [options.engine]))
     [found] = analyse(stored.fleet, detector, settings).engines.values()
-    row = _scored_row(found.scored, cycle)
+    row = _scored_row(found.scored, options.cycle)
     explanation: CycleExplanation = CycleTask([window_at(found, row)]).explain(detector)[0]
     return replace(
         explanation,
         catalogue=catalogue_for(stored.fleet, detector),
         deviations=deviations_at(found.scored, row, detector.healthy.coupling),
         cross_checks=stock.cross_check(problem_of(detector), detector.differentiable, explanation)
-        if cross_check
+        if options.cross_check
         else (),
         simulated=stored.fleet.simulated,
     )

@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
-from typing import Unpack
 
 from reportgen import clock
-from reportgen.arguments import PathLike, listed
 from reportgen.assess.results import Status
 from reportgen.detector.bundle import detector_files
 from reportgen.errors import InputError
 from reportgen.evidence.limits import read_limits
 from reportgen.fleet.snapshot import fleet_to_files
-from reportgen.jobs.options import FleetData, RunOptions, require_known
+from reportgen.jobs.options.reporting import RunOptions
 from reportgen.jobs.sources import load_sources
 from reportgen.parallel.pool import Pool, open_pool
 from reportgen.parallel.worker import Failure
@@ -26,7 +23,7 @@ from reportgen.pipeline.recording import RESULTS, RunResult, make_record, output
 from reportgen.pipeline.result_files import ATTRIBUTIONS, CHECKS, HEADERS
 from reportgen.pipeline.schedule import Production
 from reportgen.pipeline.stored import DETECTOR, INPUTS, LOGO
-from reportgen.progress import SILENT, Progress
+from reportgen.progress import Progress
 from reportgen.render.inputs import Context, Look
 from reportgen.render.naming import document_id, file_name
 from reportgen.render.readiness import check_ready
@@ -36,59 +33,41 @@ from reportgen.review.results import Change
 from reportgen.store.record import Document, RunRecord, Settings, read_record
 from reportgen.store.workspace import Workspace, claim
 
-_FORMATS = ("html", "pdf")
 
-
-def run(data: "FleetData | None" = None, *, progress: Progress = SILENT, **options: Unpack[RunOptions]) -> RunResult:
-    """Score, assess, explain and report on every engine. Without `data`, on the simulated demo fleet."""
-    require_known(options, RunOptions)
-    look = _look(options)
-    previous = read_record(path) if (path := _path(options.get("previous"))) else None
+def run(options: RunOptions, progress: Progress) -> RunResult:
+    look = load_look(
+        options.organisation, options.title, options.fleet_name, options.paper, options.logo, options.templates
+    )
+    previous = read_record(options.previous) if options.previous else None
     settings = _settings(options, look, previous)
-    with open_pool(options.get("jobs"), options.get("scheduler"), preload="reportgen.pipeline.preload") as pool:
+    with open_pool(options.jobs, options.scheduler, preload="reportgen.pipeline.preload") as pool:
         check_ready(look, settings.languages, settings.formats)
-        fleet, detector = load_sources(data, options, progress)
-        settings = replace(settings, engines=select_engines(fleet, options.get("engines")))
+        fleet, detector = load_sources(options, progress)
+        settings = replace(settings, engines=select_engines(fleet, options.engines))
         analysis = analyse(fleet, detector, settings)
         changes = _changes(previous, analysis, settings)
         run_id = run_id_of(fleet, detector, settings, look)
-        with claim(output_folder(options.get("out"), fleet, run_id)) as workspace:
-            if record := workspace.finished(run_id, replace=options.get("replace", False)):
+        with claim(output_folder(options.out, fleet, run_id)) as workspace:
+            if record := workspace.finished(run_id, replace=options.replace):
                 progress.say("This run is already finished and its files are unchanged.")
                 return RunResult(workspace.folder, record)
             context = make_context(analysis, run_id, _begin(workspace, run_id), settings, look)
             return _produce(workspace, analysis, context, settings, changes, pool, progress)
 
 
-def _path(path: PathLike | None) -> Path | None:
-    return None if path is None else Path(path)
-
-
-def _look(options: RunOptions) -> Look:
-    return load_look(
-        options.get("organisation"),
-        options.get("title"),
-        options.get("fleet_name"),
-        options.get("paper", "a4"),
-        _path(options.get("logo")),
-        _path(options.get("templates")),
-    )
-
-
 def _settings(options: RunOptions, look: Look, previous: RunRecord | None) -> Settings:
-    formats = {name.lower() for name in listed(options.get("format", _FORMATS))}
-    if not formats or not formats.issubset(_FORMATS):
-        raise InputError(f"--format takes html, pdf or both, not {options['format']!r}.")
     return Settings(
-        formats=tuple(sorted(formats)),
-        languages=listed([name.lower() for name in listed(options.get("lang", ()))]) or ("en",),
-        scaled=options.get("scaled", False),
+        formats=tuple(sorted(options.format)),
+        languages=options.lang or ("en",),
+        as_of=options.as_of,
+        review_days=options.review_days,
+        scaled=options.scaled,
         organisation=look.organisation,
         title=look.title,
         fleet_name=look.fleet_name,
         paper=look.paper,
         logo_type=look.logo[0] if look.logo else None,
-        limits=read_limits(path) if (path := _path(options.get("limits"))) else None,
+        limits=read_limits(options.limits) if options.limits else None,
         previous_run_id=previous.run_id if previous else None,
     )
 

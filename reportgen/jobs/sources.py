@@ -1,102 +1,97 @@
 """Which fleet a run reports on, and where its detector comes from."""
 
+from dataclasses import replace
+
+from reportgen.arguments import options_of
 from reportgen.detector.bundle import Detector, open_detector
-from reportgen.detector.fingerprints import engines_in_both, shared_engines
+from reportgen.detector.fingerprints import engines_in_both
 from reportgen.errors import InputError
 from reportgen.fleet.datasets.demo import demo_fleet, demo_training_fleet
 from reportgen.fleet.history import Fleet
 from reportgen.fleet.reading.read import is_nasa_archive
 from reportgen.jobs.data import read_data
-from reportgen.jobs.options import DataOptions, EvaluateOptions, FleetData, recipe_keywords
-from reportgen.jobs.train import kept_detector
+from reportgen.jobs.detector_folders import kept_detector
+from reportgen.jobs.options.detectors import FleetData, Reading
+from reportgen.jobs.options.reporting import RunOptions
 from reportgen.progress import Progress
 from reportgen.resources import DEMO_DETECTOR
-from reportgen.training.options import TrainingOptions
 
 _NO_DETECTOR = (
-    "No detector was given. Add `--train FILE --histories failed|healthy`, or `--model DIR` after\n"
-    "`reportgen train FILE --histories failed|healthy --out DIR` or `reportgen import-model`."
+    "No detector was given. Add --train-until with a date, to learn from the data's own healthy past; --train with "
+    "other engines' histories;\nor --model with a detector from `reportgen train` or `reportgen import-model`."
 )
 
 
-def load_sources(data: "FleetData | None", options: EvaluateOptions, progress: Progress) -> tuple[Fleet, Detector]:
-    model, train, keywords = options.get("model"), options.get("train"), recipe_keywords(options)
-    if train is None and options.get("train_columns") is not None:
-        raise InputError("--train-columns describes the file given with --train, and there is none.")
+def load_sources(options: RunOptions, progress: Progress) -> tuple[Fleet, Detector]:
+    data, train, model = options.data, options.train, options.model
+    how = Reading(**{name: getattr(options, name) for name in options_of(Reading)})
     if model is not None:
-        if train is not None or keywords:
-            option = "train" if train is not None else min(keywords).replace("_", "-")
-            raise InputError(f"--{option} is for training, and --model names a finished detector. Give one of them.")
-        return _with_model(data, model if isinstance(model, Detector) else open_detector(model), options, progress)
-    recipe = TrainingOptions(**keywords)
-    fleet = _fleet(data, options if train is None else _share(options, data, train), progress)
+        detector = model if isinstance(model, Detector) else open_detector(model)
+        fleet = _fleet(
+            data, how if data is None else replace(how, catalogue=how.catalogue or detector.catalogue), progress
+        )
+        if detector.card.simulated and not fleet.simulated:
+            raise InputError(
+                "This detector was trained on reportgen's simulated engines and says nothing about yours. "
+                "Make one with `reportgen train` or `reportgen import-model`."
+            )
+        return fleet, detector
+    fleet = _fleet(data, how if train is None else _share(how, data, train), progress)
+    if options.train_until:
+        return fleet, kept_detector(fleet, options.training, progress)
     if train is not None:
-        training = _training(train, data, fleet, options, progress)
+        training = _training(train, fleet, _share(how, train, data), options, progress)
     elif data is None:
-        if not keywords:
+        if not options.training_flags:
             return fleet, open_detector(DEMO_DETECTOR)
         training = demo_training_fleet()
     elif is_nasa_archive(data):
-        training = read_data(data, "train", {"subset": options.get("subset")}, progress)
+        training = read_data(data, "train", Reading(subset=how.subset), progress)
     else:
         raise InputError(_NO_DETECTOR)
     if shared := engines_in_both(training, fleet):
         raise InputError(
-            f"Engine {shared[0][0]} has the same readings as training engine {shared[0][1]}. "
-            "A detector must not learn from the engines it reports on; give other engines to --train."
+            f"Engine {shared[0][0]} has the same readings as training engine {shared[0][1]}. A detector must not "
+            "learn from the rows that it judges: give other engines to --train, or use --train-until."
         )
-    return fleet, kept_detector(training, recipe, progress)
+    return fleet, kept_detector(training, options.training, progress)
 
 
-def _with_model(
-    data: "FleetData | None", detector: Detector, options: DataOptions, progress: Progress
-) -> tuple[Fleet, Detector]:
-    fleet = _fleet(data, options | {"catalogue": options.get("catalogue") or detector.catalogue}, progress)
-    if detector.card.simulated and not fleet.simulated:
-        raise InputError(
-            "This detector was trained on reportgen's simulated engines and says nothing about yours. "
-            "Make one with `reportgen train` or `reportgen import-model`."
-        )
-    if shared := dict(shared_engines(detector.card, fleet)):
-        progress.say(f"Training engines of this detector in the data: {len(shared)}. Figures on them are optimistic.")
-    return fleet, detector
-
-
-def _fleet(data: "FleetData | None", options: DataOptions, progress: Progress) -> Fleet:
+def _fleet(data: "FleetData | None", how: Reading, progress: Progress) -> Fleet:
     if data is not None:
-        return read_data(data, "test", options, progress)
-    for name in ("subset", "rul", "columns", "catalogue"):
-        if options.get(name) is not None:
-            raise InputError(f"--{name} describes DATA, and none was given. Name the file or NASA's folder.")
+        return read_data(data, "test", how, progress)
+    for name, option in options_of(Reading).items():
+        if getattr(how, name) is not None:
+            raise InputError(f"{option.flag} describes DATA, and none was given. Name the file or NASA's folder.")
     progress.say("No data was given, so this is the simulated demo fleet.")
     return demo_fleet()
 
 
-def _training(train: FleetData, data: object, fleet: Fleet, options: EvaluateOptions, progress: Progress) -> Fleet:
-    shared = _share(options, train, data) | {"rul": None}
-    if (own := options.get("train_columns")) is not None:
-        return read_data(train, "train", shared | {"columns": own}, progress)
-    if not (shared.get("columns") and _is_table(data)):
-        return read_data(train, "train", shared, progress)
-    advice = '--columns serves both files. If the training file needs another list, or "", give --train-columns.'
+def _training(train: FleetData, fleet: Fleet, how: Reading, options: RunOptions, progress: Progress) -> Fleet:
+    how = replace(how, rul=None)
+    if options.train_columns is not None:
+        return read_data(train, "train", replace(how, columns=options.train_columns), progress)
+    if not (how.columns and _is_table(options.data)):
+        return read_data(train, "train", how, progress)
+    advice = "The training file is read with --columns too. If it needs another list, or none, give --train-columns."
     try:
-        training = read_data(train, "train", shared, progress)
+        training = read_data(train, "train", how, progress)
     except InputError as error:
-        raise InputError(f"{error}\n{advice}" if "--columns" in str(error) else str(error)) from None
+        raise InputError(f"{error}\n{advice}") from None
     # A column's number means the same in two files only if they have the same column there.
-    for number in (int(name) for name in shared["columns"] or () if str(name).isdecimal()):
+    for number in (int(name) for name in how.columns if str(name).isdecimal()):
         if len({column.header for one in (fleet, training) for column in one.columns[number - 1 : number]}) > 1:
             raise InputError(f"Column {number} has another header in the training file than in DATA.\n{advice}")
     return training
 
 
-def _share(options: DataOptions, data: object, other: object) -> DataOptions:
+def _share(how: Reading, data: object, other: object) -> Reading:
     """Of DATA and the training data, each leaves to the other an option that only the other can use."""
     if is_nasa_archive(other) and not is_nasa_archive(data):
-        options = options | {"subset": None}
+        how = replace(how, subset=None)
     if _is_table(other) and not _is_table(data):
-        options = options | {"columns": None}
-    return options
+        how = replace(how, columns=None)
+    return how
 
 
 def _is_table(data: object) -> bool:

@@ -1,5 +1,6 @@
 """The functions as a notebook calls them."""
 
+import inspect
 import pickle
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 import reportgen
 from reportgen.fleet.simulator import simulate_fleet
+from reportgen.jobs.calls import as_keywords
 from tests.fleet.frames import frame_of
 
 
@@ -40,6 +42,38 @@ def test_an_argument_of_the_wrong_type_is_named(job, keywords, message, tmp_path
     monkeypatch.chdir(tmp_path)
     with pytest.raises(TypeError, match=message):
         getattr(reportgen, job)(**keywords)
+
+
+@pytest.mark.parametrize(
+    ("message", "reworded"),
+    [
+        ("Give --replace to replace it, or another --out.", "Give replace=True to replace it, or another out=."),
+        ("Give --histories healthy if they didn't fail.", "Give histories='healthy' if they didn't fail."),
+        ('Drop one with --columns "3=ignore".', "Drop one with columns={'3': 'ignore'}."),
+        ("as in --features sensor9,sensor14.", "as in features='sensor9,sensor14'."),
+        ("--from takes one address.", "sender= takes one address."),
+        ("Row 3: 'use --out' is no number. See --rul.", "Row 3: 'use --out' is no number. See rul=."),
+        ("a/--out, --out.csv and --outer stay", None),
+        ("Run `reportgen train FILE --out DIR`.", None),
+    ],
+)
+def test_flags_become_keywords_and_nothing_else_changes(message, reworded):
+    assert as_keywords(message) == (reworded or message)
+
+
+def test_a_python_caller_is_told_of_keywords_and_keeps_its_own_text(tmp_path):
+    (taken := tmp_path / "my --replace notes").touch()
+    with pytest.raises(reportgen.InputError, match="my --replace notes is a file; out= needs a folder"):
+        reportgen.evaluate(out=taken)
+    with pytest.raises(reportgen.InputError, match="columns= names 'T5'"):
+        reportgen.read_fleet(frame_of(), columns={"T5": "sensor4"})
+
+
+def test_help_lists_every_keyword():
+    names = inspect.signature(reportgen.run).parameters
+    assert {"data", "train_until", "fleet_name", "progress"} <= names.keys()
+    assert all(f"\n{name}: " in reportgen.run.__doc__ for name in names)
+    assert "--" not in reportgen.run.__doc__
 
 
 def test_a_job_can_be_sent_to_another_process():

@@ -5,6 +5,7 @@ import pytest
 from reportgen.errors import InputError
 from reportgen.fleet.simulator import simulate_fleet
 from reportgen.jobs import sources
+from reportgen.jobs.options import RunOptions
 from reportgen.progress import SILENT
 from tests.fleet.frames import FLEET, assert_same, frame_of
 
@@ -16,7 +17,7 @@ DATA = frame_of().rename(columns={"sensor4": "EGT"})
 def load(monkeypatch):
     """The two fleets as they were read, without training."""
     monkeypatch.setattr(sources, "kept_detector", lambda training, *_: training)
-    return lambda data, **options: sources.load_sources(data, options, SILENT)
+    return lambda data, **options: sources.load_sources(RunOptions.of(data=data, **options), SILENT)
 
 
 @pytest.mark.parametrize(
