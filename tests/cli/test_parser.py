@@ -75,7 +75,7 @@ def test_parsing_imports_no_library():
 def test_one_file_serves_training_and_running_a_named_detector(tmp_path):
     path = config(tmp_path, 'histories = "failed"\nmodel = "mine"')
     assert options(["run", "--config", path]).histories is None
-    assert options(["train", "--config", path, "--out", "mine"]).histories == "failed"
+    assert options(["train", "old.csv", "--config", path, "--out", "mine"]).histories == "failed"
     training = options(["run", "--config", path, "--train", "old.csv"])
     assert (training.model, training.histories) == (None, "failed")
 
