@@ -22,6 +22,7 @@ class ForecastFigures:
     cap: int
     overall: ErrorBand
     bands: tuple[ErrorBand, ...]  # nearest to failure first
+    last_cycles: ErrorBand | None = None  # each engine's last cycle alone, as NASA's test files are judged
 
 
 @dataclass(frozen=True, eq=False)

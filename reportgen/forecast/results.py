@@ -17,9 +17,10 @@ class Withheld(StrEnum):
     """Why there is no figure."""
 
     NO_MODEL = "no_model"  # the detector has no forecast, and no sensor has a limit
-    TOO_FEW_CYCLES = "too_few_cycles"
+    TOO_FEW_CYCLES = "too_few_cycles"  # with usable readings, or none lately
     UNFAMILIAR = "unfamiliar"  # the deviation is unlike any that training saw fail
     OPEN_SHIFT = "open_shift"
+    SUSPECT_SENSOR = "suspect_sensor"  # the sensor that has the limit is suspect
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,11 @@ class Forecast:
     feature: str | None = None  # whose limit comes first
     limit: float | None = None
     track: Track | None = None
+    reading: float | None = None  # that feature's smoothed value
+    horizon: int | None = None  # of a forecast of failure
+    outcomes: tuple[int, ...] = ()  # equally likely values of the cycles left, in order
+    start: date | None = None  # the day of the last cycle
+    to_limit: "Forecast | None" = None  # beside a forecast of failure, where a sensor has a limit too
 
 
 @dataclass(frozen=True)
