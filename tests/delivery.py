@@ -7,11 +7,13 @@ from tests import commands
 from tests.signing.keys import identity
 
 
-@pytest.fixture(autouse=True)
-def no_secrets_or_shared_ledger(monkeypatch, tmp_path):
-    for name in ("REPORTGEN_SMTP_USER", "REPORTGEN_SMTP_PASSWORD", "REPORTGEN_KEY_PASSPHRASE"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("reportgen.jobs.mail.default_ledger", lambda: tmp_path / "default-ledger.jsonl")
+@pytest.fixture(scope="session", autouse=True)
+def no_secrets_or_shared_ledger(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("SMTP_USER", "SMTP_PASSWORD", "SMTP_TOKEN", "KEY_PASSPHRASE"):
+            patch.delenv(f"REPORTGEN_{name}", raising=False)
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
 
 
 @pytest.fixture(scope="session")

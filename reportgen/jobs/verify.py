@@ -50,7 +50,8 @@ def verify(
     """Check a package's files and signature and, with `replay`, recompute its numbers from its own inputs."""
     roots = None
     if trust is not None:
-        from reportgen.signing.cms import read_trusted, vouch
+        from reportgen.signing.certificates import read_trusted
+        from reportgen.signing.cms import vouch
 
         roots = read_trusted(Path(trust))
     try:

@@ -1,1 +1,7 @@
-"""Keys and signatures."""
+"""Keys, signatures and time stamps."""
+
+import warnings
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", ".*DSA")  # pyHanko imports DSA, which we never use
+    import pyhanko.sign.validation  # noqa: F401

@@ -3,23 +3,20 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from pathlib import Path
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 from asn1crypto import cms, core, x509
-
-from reportgen.errors import InputError
-from reportgen.signing.keys import DIGEST, SigningKey, may_sign, name_of, wait_for
-
-# isort: split
-# `signing` has imported pyHanko without its deprecation warning.
-from pyhanko.keys import load_certs_from_pemder_data
 from pyhanko.sign import general, signers
 from pyhanko.sign.validation.generic_cms import validate_sig_integrity
-from pyhanko_certvalidator import CertificateValidator, ValidationContext, errors
 from pyhanko_certvalidator.registry import CertificateRegistry
 
+from reportgen.signing.certificates import UnfitError, name_of, valid_until, wait_for
+from reportgen.signing.keys import DIGEST, SigningKey, pss_mechanism
+from reportgen.signing.stamps import Stamp, read_stamp
+
+_STAMP = "signature_time_stamp_token"
+_CLOCKS_DIFFER = timedelta(minutes=10)
 # A signed attribute, which other tools ignore, under the arc that needs no registration (ITU-T X.667).
 _CONTENTS_OID = "2.25.197302613482095817461530274469102837451"
 
@@ -30,6 +27,7 @@ class _Contents:
 
     files: dict[str, str]
     certificates: list[str]
+    is_stamped: bool = False  # a stamp lies outside what is signed, so it could be taken off unnoticed
 
 
 @dataclass(frozen=True)
@@ -39,22 +37,24 @@ class Seal:
     files: dict[str, str]  # path in the bag → SHA-256 when it was signed
     signed_at: datetime  # by the signer's clock
     certificate: x509.Certificate
-    chain: Sequence[x509.Certificate]
+    chain: Sequence[x509.Certificate]  # from the signer's own
+    stamp: Stamp | None
 
     @property
     def signer(self) -> str:
         return name_of(self.certificate.subject)
 
     def __str__(self) -> str:
+        stamp = self.stamp and f"\n  Stamped on {_moment(self.stamp.time)} by {self.stamp.authority}"
         return (
-            f"Signed by {self.signer}, on {self.signed_at:%Y-%m-%d %H:%M} UTC by their clock.\n"
+            f"Signed by {self.signer}, on {_moment(self.signed_at)} by their clock.\n"
             f"  Certificate issued by {name_of(self.certificate.issuer)}\n"
-            f"  Certificate SHA-256 {self.certificate.sha256.hex()}"
+            f"  Certificate SHA-256 {self.certificate.sha256.hex()}{stamp or ''}"
         )
 
 
 def make_seal(key: SigningKey, tag_manifest: bytes, files: dict[str, str]) -> bytes:
-    contents = msgspec.json.encode(_Contents(files, _fingerprints(key.certificates)))
+    contents = msgspec.json.encode(_Contents(files, _fingerprints(key.certificates), key.authority is not None))
     values = {
         "content_type": "data",
         "message_digest": hashlib.sha256(tag_manifest).digest(),
@@ -62,11 +62,12 @@ def make_seal(key: SigningKey, tag_manifest: bytes, files: dict[str, str]) -> by
         "signing_certificate_v2": general.as_signing_certificate_v2(key.certificates[0]),
         _CONTENTS_OID: core.OctetString(contents),
     }
-    return _envelope(key, cms.CMSAttributes([{"type": kind, "values": [value]} for kind, value in values.items()]))
+    attributes = cms.CMSAttributes([{"type": kind, "values": [value]} for kind, value in values.items()])
+    return bytes(wait_for(key.async_sign_prescribed_attributes(DIGEST, attributes, timestamper=key.authority)).dump())
 
 
 def read_seal(encoded: bytes) -> Seal | None:
-    """None if any byte of the signature file has changed."""
+    """None if the signature or its stamp has changed, or any byte around them."""
     try:
         signed_data = cms.ContentInfo.load(encoded, strict=True)["content"]
         (signer,) = signed_data["signer_infos"]
@@ -76,52 +77,52 @@ def read_seal(encoded: bytes) -> Seal | None:
         values = {attribute["type"].native: attribute["values"][0].native for attribute in attributes}
         _, is_genuine = validate_sig_integrity(signer, own, "data", actual_digest=values["message_digest"])
         contents = msgspec.json.decode(values[_CONTENTS_OID], type=_Contents)
+        signature, stamp = signer["signature"].native, None
         # CMS leaves its wrapping and certificates unsigned, so they are rebuilt from what is signed and compared.
-        copier = signers.ExternalSigner(own, CertificateRegistry.build(chain), signer["signature"].native)
-        is_whole = _fingerprints(chain) == contents.certificates and _envelope(copier, attributes) == encoded
-        seal = Seal(contents.files, values["signing_time"], own, chain)
+        copier = signers.ExternalSigner(own, CertificateRegistry.build(chain), signature, pss_mechanism(own))
+        copy = wait_for(copier.async_sign_prescribed_attributes(DIGEST, attributes.untag()))
+        if contents.is_stamped:
+            token = general.find_unique_cms_attribute(signer["unsigned_attrs"], _STAMP)
+            copy["content"]["signer_infos"][0]["unsigned_attrs"] = [general.simple_cms_attribute(_STAMP, token)]
+            stamp = read_stamp(token)
+            is_genuine &= stamp.imprint == hashlib.sha256(signature).digest()
+        is_whole = _fingerprints(chain) == contents.certificates and copy.dump() == encoded
+        seal = Seal(contents.files, values["signing_time"], own, chain, stamp)
         str(seal)  # the parser is lazy
     except Exception:  # damaged ASN.1 raises errors of nearly every type
         return None
     return seal if is_genuine and is_whole else None
 
 
-def read_trusted(path: Path) -> list[x509.Certificate]:
-    try:
-        roots = list(load_certs_from_pemder_data(path.read_bytes()))
-        names = [name_of(root.subject) for root in roots]
-    except OSError as error:
-        raise InputError(f"Cannot read the trusted certificates {path}: {error.strerror}.") from None
-    except (ValueError, TypeError):
-        names = []
-    if not names:
-        raise InputError(f"{path} holds no certificate in PEM or DER form.")
-    return roots
-
-
 def vouch(seal: Seal, roots: list[x509.Certificate]) -> tuple[bool, str]:
-    """Whether the roots vouch for the signer at the time of signing, and the verdict in words. Nothing is fetched."""
-    if not may_sign(seal.certificate):
-        return False, "the certificate's key usage does not allow signing."
-    context = ValidationContext(trust_roots=roots, moment=seal.signed_at, allow_fetching=False)
+    """Whether the roots vouch for the signer at the time of signing, and the verdict in words."""
+    now = datetime.now(UTC)
+    moment, witness, remarks = seal.signed_at, "for which there is only the signer's word", []
+    if stamp := seal.stamp:
+        try:
+            stamp_expiry = valid_until(stamp.chain, roots, stamp.time, stamps=True)
+        except UnfitError as error:
+            remarks.append(f"The time stamp was not used: its authority's certificate {error}.")
+        else:
+            moment, witness = stamp.time, "as the time stamp shows"
+            remarks.append("The signer was judged at the stamped time, since they vouch for its authority too.")
+            if stamp_expiry < now:
+                remarks.append(f"That authority's own certificate chain expired on {stamp_expiry:%Y-%m-%d}.")
+    if (latest := max(moment, seal.signed_at)) > now + _CLOCKS_DIFFER:
+        return False, f"the time of signing, {_moment(latest)}, is in the future."
     try:
-        path = wait_for(CertificateValidator(seal.certificate, seal.chain, context).async_validate_path())
-    except (errors.PathBuildingError, errors.InvalidCertificateError):
-        return False, "the signer's certificate does not lead to a trusted one."
-    except errors.ValidationError as error:
-        return False, f"{error}."
-    verdict = "the trusted certificates vouch for the signer. Revocation was not checked."
-    expiry = min(certificate.not_valid_after for certificate in [seal.certificate, *path.iter_certs(True)])
-    if expiry < datetime.now(UTC):
-        verdict += (
-            f"\n  The certificate chain expired on {expiry:%Y-%m-%d}. It was valid at the time of signing, "
-            "for which there is only the signer's word."
+        expiry = valid_until(seal.chain, roots, moment)
+    except UnfitError as error:
+        return False, f"the signer's certificate {error}."
+    if expiry < now:
+        remarks.append(
+            f"The certificate chain expired on {expiry:%Y-%m-%d}. It was valid at the time of signing, {witness}."
         )
-    return True, verdict
+    return True, "\n  ".join(["the trusted certificates vouch for the signer. Revocation was not checked.", *remarks])
 
 
-def _envelope(signer: signers.Signer, attributes: cms.CMSAttributes) -> bytes:
-    return bytes(wait_for(signer.async_sign_prescribed_attributes(DIGEST, attributes.untag())).dump())
+def _moment(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def _fingerprints(certificates: Iterable[x509.Certificate]) -> list[str]:
