@@ -5,6 +5,8 @@ from email import policy
 from email.errors import MessageError, ObsoleteHeaderDefect
 from email.headerregistry import Address
 
+import idna
+
 from reportgen.errors import InputError
 
 _LOCAL_PART = re.compile(r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+(\.[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+)*")
@@ -17,6 +19,11 @@ def header_text(text: str) -> str:
     return " ".join(printable.replace("=?", "= ?").split())
 
 
+def ascii_domain(domain: str) -> str:
+    """By IDNA 2008. Python's own codec follows the 2003 rules, which turn straße.example into another domain."""
+    return domain.lower() if domain.isascii() else idna.encode(domain, uts46=True).decode()
+
+
 def parse_addresses(text: str) -> list[Address]:
     """Addresses such as `ops@example.org` or `Ops <ops@example.org>`, separated by commas or semicolons."""
     problem = InputError(f"{text!r} is not a mail address such as ops@example.org or Ops <ops@example.org>.")
@@ -26,7 +33,7 @@ def parse_addresses(text: str) -> list[Address]:
         if any(not isinstance(defect, ObsoleteHeaderDefect) for defect in header.defects):
             raise problem
         addresses = [
-            Address(header_text(found.display_name), found.username, found.domain.encode("idna").decode().lower())
+            Address(header_text(found.display_name), found.username, ascii_domain(found.domain))
             for found in header.addresses
         ]
     except (MessageError, ValueError, IndexError, AttributeError, TypeError):  # what the parser raises on nonsense

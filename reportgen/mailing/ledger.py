@@ -14,7 +14,7 @@ import platformdirs
 
 from reportgen.errors import InputError
 from reportgen.progress import Progress
-from reportgen.store.record import other_format
+from reportgen.store.formats import require_format
 
 FORMAT_VERSION = 1
 _LINE_START = b'{"format_version":'
@@ -77,9 +77,7 @@ def read_ledger(path: Path) -> list[Entry]:
     entries = []
     for number, line in enumerate([*lines, unfinished], 1):
         try:
-            version = msgspec.json.decode(line, type=_Versioned).format_version
-            if version != FORMAT_VERSION:
-                raise InputError(other_format(path, version, FORMAT_VERSION))
+            require_format(path, msgspec.json.decode(line, type=_Versioned).format_version, FORMAT_VERSION)
             entries.append(msgspec.json.decode(line, type=Entry))
         except (msgspec.DecodeError, ValueError) as error:
             # A crash can cut a line short. The line before it then stands, and that errs towards "unknown".

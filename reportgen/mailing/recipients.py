@@ -15,7 +15,7 @@ from reportgen.fleet.reading.headers import key
 from reportgen.mailing.addresses import header_text, mailbox, parse_addresses
 from reportgen.store.record import RunRecord
 from reportgen.tables.cells import engine_id, text_of
-from reportgen.tables.files import ZIP_SIGNATURE, InputFile, on_disk, zip_members
+from reportgen.tables.files import ZIP_SIGNATURE, InputFile, on_disk
 from reportgen.tables.opening import table_in
 from reportgen.tables.table import Request, Row, Table
 
@@ -26,8 +26,6 @@ _HEADERS = {
     "engines": ("engines", "engine", "engine ids", "engine id", "motores"),
 }
 _MEANINGS = {key(header): meaning for meaning, headers in _HEADERS.items() for header in headers}
-_EVERY_ENGINE = ("", "all", "todos", "*")
-_MERGE_FORMULA_OR_ERROR = re.compile(rb"""<(\w+:)?(mergeCell|f)[ />]| t=["']e["']""")
 
 
 @dataclass(frozen=True)
@@ -72,19 +70,15 @@ def _read(path: Path, usual_language: str, record: RunRecord) -> Iterator[Recipi
     if twice := [meaning for meaning in _HEADERS if meanings.count(meaning) > 1]:
         raise InputError(f"{path.name} has more than one {twice[0]} column.")
     known = {engine.engine for engine in record.engines} | {change.engine for change in record.changes}
-    blanks_may_lie = is_workbook and "engines" in meanings and _has_false_blanks(file)
     for row in rows[place + 1 :]:
         try:
             if _meanings(row) == meanings or _is_comment(row, meanings.index("email")):
                 continue
             cells = _cells(row, header, meanings)
-            if blanks_may_lie and not cells["engines"]:
-                raise InputError(
-                    "its engines are empty, which in this workbook could be a merged cell, a formula or an error. "
-                    "Write the engines, or `all` for the whole fleet."
-                )
+            if "engines" in meanings and not cells["engines"]:
+                raise InputError("its engines are empty. Write the engines, or `all` for the whole fleet.")
             language = _language(cells["language"], record) if cells["language"] else usual_language
-            engines = _engines(cells["engines"], known)
+            engines = _engines(cells["engines"], known) if "engines" in meanings else None
             names = re.findall(r"[^\s,;|]+", cells["name"])
             if engines is None and names and (cells["name"] in known or known.issuperset(names)):
                 raise InputError(f"the name {cells['name']!r} looks like a list of engines. Is a cell missing?")
@@ -100,12 +94,6 @@ def _is_comment(row: Row, email_column: int) -> bool:
     if first.startswith("#") and email_column and "@" in "".join(texts[email_column : email_column + 1]):
         raise InputError(f"{first!r} could be a name or could switch the row off. Remove the # or the row.")
     return first.startswith("#")
-
-
-def _has_false_blanks(workbook: InputFile) -> bool:
-    """Cells that show something in Excel can be read as empty, and empty engines would mean the whole fleet."""
-    sheets = (member for path, member in zip_members(workbook).items() if path.startswith("xl/worksheets/"))
-    return any(_MERGE_FORMULA_OR_ERROR.search(sheet.read()) for sheet in sheets)
 
 
 def _cells(row: Row, header: Row, meanings: list[str | None]) -> dict[str, str]:
@@ -135,7 +123,7 @@ def _language(text: str, record: RunRecord) -> str:
 def _engines(text: str, known: set[str]) -> frozenset[str] | None:
     if text in known:
         return frozenset([text])
-    if text.lower() in _EVERY_ENGINE:
+    if text.lower() == "all":
         return None
     items = [item.strip() for item in re.split(r"[,;|\n]", text)]
     words = [word for item in items for word in ([item] if item in known else item.split())]

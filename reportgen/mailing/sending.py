@@ -1,5 +1,6 @@
 """Sends messages, retries those that were deferred, and records every attempt."""
 
+from collections import deque
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from reportgen.mailing.ledger import FORMAT_VERSION, Entry, Fate, MailedDocument
 from reportgen.mailing.smtp import NoSessionError, Reply, Server, Session
 from reportgen.progress import Progress
 
-RETRY_DELAYS = (1, 3, 9)  # seconds before each further attempt
+# Seconds after each deferral in a row. Together they outlast the minute over which servers count messages.
+RETRY_DELAYS = (1, 3, 9, 27, 45)
 _LEAVING = Reply(Fate.UNKNOWN, "being sent; no reply yet")
 
 
@@ -46,25 +48,24 @@ def send_all(messages: Sequence[Message], server: Server, ledger: Path, progress
         )
         append_entry(ledger, entry)
 
-    def attempt(pending: Sequence[Message]) -> None:
-        with closing(Session(server)) as session:
-            for index, message in enumerate(pending):
-                leaving = partial(record, message, _LEAVING)
-                try:
-                    reply = session.send(message.sender, message.recipient, message.path.read_bytes(), leaving)
-                except NoSessionError as error:
-                    for unsent in pending[index:]:
-                        record(unsent, error.reply)
-                    return
-                record(message, reply)
-                progress.step("Sending", index + 1, len(pending))
-
-    attempt(messages)
-    for delay in RETRY_DELAYS:
-        deferred = [message for message in messages if replies[message.id].fate is Fate.DEFERRED]
-        if not deferred:
-            break
-        progress.say(f"Trying again in {delay} s: {replies[deferred[0].id].text}")
-        sleep(delay)
-        attempt(deferred)
+    queue, delays = deque(messages), deque(RETRY_DELAYS)
+    with closing(Session(server)) as session:
+        while queue:
+            message = queue.popleft()
+            leaving = partial(record, message, _LEAVING)
+            try:
+                reply = session.send(message.sender, message.recipient, message.path.read_bytes(), leaving)
+            except NoSessionError as error:
+                reply = error.reply
+                while queue and not (reply.fate is Fate.DEFERRED and delays):
+                    record(queue.pop(), reply)
+            record(message, reply)
+            if reply.fate is Fate.ACCEPTED:
+                delays = deque(RETRY_DELAYS)
+            elif reply.fate is Fate.DEFERRED and delays:
+                # The reply may be about this recipient or about our pace, so the others go first, but after a wait.
+                queue.append(message)
+                progress.say(f"Waiting {delays[0]} s, as the server said: {replies[message.id].text}")
+                sleep(delays.popleft())
+            progress.step("Sending", len(messages) - len(queue), len(messages))
     return replies

@@ -1,5 +1,6 @@
 """A real SMTP server on loopback, whose replies a test can script."""
 
+import base64
 import email
 import email.policy
 import socket
@@ -8,9 +9,10 @@ from contextlib import contextmanager
 
 import trustme
 from aiosmtpd.controller import Controller
-from aiosmtpd.smtp import AuthResult
+from aiosmtpd.smtp import SMTP, AuthResult
 
 USER, PASSWORD = "mailer", "s3cret-for-tests"
+TOKEN = "t0ken." * 300  # as long as Microsoft's
 DROP = "drop the connection"
 
 
@@ -21,6 +23,8 @@ class Mailroom:
         self.logins = []
         self.at_recipient = {}  # address → the replies to give, one for each attempt, before accepting
         self.after_data = []
+        self.at_greeting = []
+        self.throttle = None  # called before each message; it gives a reply, or None to let it through
         self.url = self.ca = None
 
     @property
@@ -32,6 +36,25 @@ class Mailroom:
         if (given.login.decode(), given.password.decode()) == (USER, self.password):
             return AuthResult(success=True)
         return AuthResult(success=False, handled=False, message=f"535 no such login: {given.password.decode()}")
+
+    async def auth_XOAUTH2(self, server, arguments):
+        given = base64.b64decode(arguments[1]) if arguments[1:] else await server.challenge_auth("")
+        if given == f"user={USER}\1auth=Bearer {TOKEN}\1\1".encode():
+            return AuthResult(success=True)
+        await server.challenge_auth('{"status":"401"}')
+        return AuthResult(success=False, handled=False, message=f"535 expired: {base64.b64encode(given).decode()}")
+
+    async def handle_EHLO(self, server, session, envelope, hostname, responses):
+        session.host_name = hostname
+        return [self.at_greeting.pop(0)] if self.at_greeting else responses
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        if reply := self.throttle and self.throttle():
+            if reply.startswith("421"):
+                server.loop.call_soon(server.transport.close)
+            return reply
+        envelope.mail_from = address
+        return "250 OK"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         self.asked_for.append(address)
@@ -52,8 +75,13 @@ class Mailroom:
         return reply
 
 
+class LongLineController(Controller):
+    def factory(self):
+        return type("LongLines", (SMTP,), {"line_length_limit": 12288})(self.handler, **self.SMTP_kwargs)
+
+
 @contextmanager
-def serving(folder, *, tls="starttls", password=PASSWORD, name="127.0.0.1"):
+def serving(folder, *, tls="starttls", password=PASSWORD, name="127.0.0.1", without=()):
     room, authority = Mailroom(), trustme.CA()
     room.password, room.ca = password, folder / "mail-ca.pem"
     authority.cert_pem.write_to_path(room.ca)
@@ -67,7 +95,8 @@ def serving(folder, *, tls="starttls", password=PASSWORD, name="127.0.0.1"):
         "implicit": {"ssl_context": context, "auth_require_tls": False},
         None: {"auth_require_tls": False},
     }[tls]
-    controller = Controller(room, hostname="127.0.0.1", port=port, authenticator=room.authenticate, **options)
+    options["auth_exclude_mechanism"] = without
+    controller = LongLineController(room, hostname="127.0.0.1", port=port, authenticator=room.authenticate, **options)
     controller.start()
     room.url = f"{'smtps' if tls == 'implicit' else 'smtp'}://127.0.0.1:{port}"
     try:

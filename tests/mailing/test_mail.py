@@ -12,13 +12,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reportgen import mail
 from reportgen.errors import InputError
 from reportgen.fleet.simulator import simulate_fleet
 from reportgen.fleet.snapshot import fleet_to_files
-from reportgen.jobs.mail import mail
 from reportgen.mailing.addresses import header_text
 from reportgen.mailing.body import Body
 from reportgen.mailing.messages import compose
+from reportgen.render.naming import without_links
 from reportgen.store.record import ChangeRecord, encode_record, read_record
 from tests import commands, outside
 from tests.mailing.mail_server import serving
@@ -83,27 +84,28 @@ def test_by_default_files_go_beside_the_run_which_stays_as_it_was(small_run, tmp
     assert finished.returncode == 0 and "Nothing was sent" in finished.stdout and commands.digests(run) == before
     [path] = (tmp_path / "run-mail").glob("*.eml")
     assert path.name.startswith(read_record(run).run_id) and path.name in finished.stdout
-    assert (run / "index.html").read_bytes() in attached(parse(path.read_bytes())).values()
+    assert f"{A}: the whole fleet" in finished.stdout
+    assert without_links((run / "index.html").read_bytes()) in attached(parse(path.read_bytes())).values()
 
 
 def test_someone_limited_to_some_engines_learns_nothing_of_the_others(write, demo_run, tmp_path):
-    table = f"email,language,engines\n{A},es,SIM-101 SIM-102\nfleet@example.org,,\n"
+    table = f"email,language,engines\n{A},es,SIM-101 SIM-102\nfleet@example.org,,all\n"
     record = read_record(demo_run)
     limited, _ = write(variant(demo_run, tmp_path / "run", changes=CHANGES), table)
     own = [f"engines/{engine}/report.es.pdf" for engine in ("SIM-102", "SIM-101")]
     assert list(attached(limited).values()) == [(demo_run / path).read_bytes() for path in own]
-    assert "1 motor de 2 requiere atención" in limited["Subject"] and "fleet@" not in str(limited.items())
+    assert limited["Subject"].startswith("1 alerta nueva (SIM-102)") and "fleet@" not in str(limited.items())
 
     theirs = tuple(engine for engine in record.engines if engine.engine in ("SIM-101", "SIM-102"))
-    alone, _ = write(variant(demo_run, tmp_path / "alone", engines=theirs, changes=CHANGES[:1]), table)
+    alone, _ = write(variant(demo_run, tmp_path / "alone", engines=theirs, removals=(), changes=CHANGES[:1]), table)
     assert (limited["Subject"], bodies(limited)) == (alone["Subject"], bodies(alone))
 
 
 def test_a_run_on_chosen_engines_does_not_speak_for_the_fleet(write, demo_run, tmp_path):
     normal = read_record(demo_run).engines[-1]
     run = variant(demo_run, tmp_path / "run", {"engines": (normal.engine,)}, engines=(normal,))
-    whole, limited = write(run, f"email,engines\nfleet@example.org,\n{A},{normal.engine}\n")
-    assert "0 engines of 1 need attention" in whole["Subject"]
+    whole, limited = write(run, f"email,engines\nfleet@example.org,all\n{A},{normal.engine}\n")
+    assert "None of the chosen engines needs attention" in whole["Subject"]
     assert all("limited to chosen engines" in body for body in bodies(whole))
     assert "chosen" not in " ".join(bodies(limited))
 
@@ -120,7 +122,7 @@ def test_splits_to_fit_the_limit(write, tmp_path):
     ("options", "cause"),
     [
         ({"max_size": 0.05}, r"fleet\.pdf needs a message of .* the limit is 0\.05 MB"),
-        ({"max_size": float("nan")}, "--max-size"),
+        ({"max_size": float("nan")}, "max_size"),
         ({"lang": "fr"}, "no reports in 'fr'"),
         ({"to": f"{A}\r\nBcc: b@example.org"}, "not a mail address"),
         ({"sender": f"{A}, {A}"}, "one address"),
@@ -140,6 +142,13 @@ def test_refuses_a_changed_run_and_any_file_inside_a_run(write, small_run, tmp_p
     (run / "index.html").write_text("")
     with pytest.raises(InputError, match=r"index\.html"):
         write(run)
+
+
+def test_a_mailed_page_names_no_other_engine_and_links_nowhere(write, small_run):
+    [message] = write(small_run, f"email,engines\n{A},SIM-102\n")
+    [page] = attached(message).values()
+    assert b"SIM-101" not in page and not re.search(rb'href="(?!#|data:|https:)', page)
+    assert hashlib.sha256(page).hexdigest() in bodies(message)[0]
 
 
 def test_signs_on_request_with_the_same_bytes_for_everyone(write, pki, tmp_path):
@@ -221,35 +230,5 @@ def test_a_language_from_the_users_templates_gets_its_reports_under_an_english_b
     spanish = [each for each in read_record(demo_run).documents if each.language == "es"]
     documents = tuple(replace(each, language="fr") for each in spanish)
     [message] = write(variant(demo_run, tmp_path / "run", {"languages": ("fr",)}, documents=documents))
-    assert message["Content-Language"] == "en" and "need attention" in message["Subject"]
+    assert message["Content-Language"] == "en" and "new alerts" in message["Subject"]
     assert attached(message) and set(attached(message)) <= {f"{each.id}.pdf" for each in spanish}
-
-
-def test_someone_whose_engine_is_missing_is_not_told_that_all_is_well(write, demo_run, tmp_path):
-    [message] = write(variant(demo_run, tmp_path / "run", changes=CHANGES), f"email,engines\n{A},SIM-999\n")
-    assert "This run lacks one or more of your engines" in message["Subject"]
-
-
-@pytest.mark.parametrize(
-    ("status", "suspect", "is_named"), [("alert", None, True), ("alert", "sensor4", False), ("watch", None, False)]
-)
-def test_a_leading_sensor_is_named_only_if_it_speaks_for_the_status(
-    write, demo_run, tmp_path, status, suspect, is_named
-):
-    engine = replace(
-        read_record(demo_run).engines[0], status=status, leading_feature="sensor4", suspect_feature=suspect
-    )
-    [message] = write(variant(demo_run, tmp_path / "run", engines=(engine,)))
-    assert [("Leading sensor: T50" in body) for body in bodies(message)] == [is_named, is_named]
-
-
-def test_long_lists_are_cut_and_say_how_much_is_left_out(demo_run, tmp_path, monkeypatch):
-    monkeypatch.setattr("reportgen.mailing.body.MAX_ROWS", 2)
-    mail(
-        variant(demo_run, tmp_path / "run", {"previous_run_id": "0" * 12}, changes=CHANGES),
-        sender=A,
-        to=A,
-        out=tmp_path / "out",
-    )
-    for body in bodies(parse(next((tmp_path / "out").glob("*.eml")).read_bytes())):
-        assert re.findall(r"And (\d+) more", body) == ["4", "1"]

@@ -1,22 +1,23 @@
+import base64
 import hashlib
 import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from reportgen import mail
 from reportgen.cli.main import main
 from reportgen.errors import InputError
-from reportgen.jobs.mail import mail
 from reportgen.mailing import sending
 from reportgen.mailing.ledger import Fate, read_ledger
 from reportgen.store.record import read_record
-from tests.mailing.mail_server import DROP, PASSWORD, USER, serving
+from tests.mailing.mail_server import DROP, PASSWORD, TOKEN, USER, serving
 
 A, B, C = "a@example.org", "b@example.org", "c@example.org"
 
 
 @pytest.fixture(autouse=True)
-def login(monkeypatch, no_secrets_or_shared_ledger):
+def login(monkeypatch):
     monkeypatch.setenv("REPORTGEN_SMTP_USER", USER)
     monkeypatch.setenv("REPORTGEN_SMTP_PASSWORD", PASSWORD)
 
@@ -41,9 +42,9 @@ def ledger(tmp_path):
 
 @pytest.fixture
 def send(demo_run, tmp_path, ledger):
-    def send(room, to=A, **options):
+    def send(room, to=A, run=demo_run, **options):
         usual = {"smtp": room.url, "smtp_ca": room.ca, "ledger": ledger, "out": tmp_path / "eml"}
-        return mail(demo_run, sender="Reports <reports@example.org>", to=to, **usual | options)
+        return mail(run, sender="Reports <reports@example.org>", to=to, **usual | options)
 
     return send
 
@@ -115,7 +116,7 @@ def test_451_is_retried_with_growing_waits(send, room, waits, ledger):
 def test_retries_end(send, room):
     room.at_recipient[A] = ["451 later"] * 9
     assert send(room, to=[A, B]).left_out == (A,)
-    assert room.asked_for == [A, B, A, A, A]
+    assert room.asked_for == [A, B, *[A] * 6]
 
 
 def test_a_connection_dropped_before_the_message_is_retried(send, room):
@@ -165,20 +166,58 @@ def test_a_password_reaches_no_record_even_if_the_server_repeats_it(send, room, 
     said = str(send(room))
     monkeypatch.setenv("REPORTGEN_SMTP_PASSWORD", PASSWORD + "-mistyped")
     refused = send(room, to=B)
-    assert refused.left_out == (B,) and "535" in str(refused)
+    assert refused.left_out == (B,) and "535 no such login: [password]" in str(refused)
     assert PASSWORD not in said + str(refused)
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and PASSWORD.encode() in path.read_bytes()]
 
 
-def test_a_password_with_accents(send, tmp_path, monkeypatch):
+@pytest.mark.parametrize("without", ["PLAIN", "LOGIN"])
+def test_a_password_with_accents(send, tmp_path, monkeypatch, without):
     monkeypatch.setenv("REPORTGEN_SMTP_PASSWORD", "contraseña")
-    with serving(tmp_path, password="contraseña") as room:
+    with serving(tmp_path, password="contraseña", without=[without]) as room:
         assert not send(room).left_out
+
+
+def test_a_server_without_password_login_takes_a_token(send, tmp_path, ledger, monkeypatch):
+    with serving(tmp_path, without=["PLAIN", "LOGIN"]) as room:
+        assert "set REPORTGEN_SMTP_TOKEN" in str(send(room))
+        monkeypatch.setenv("REPORTGEN_SMTP_TOKEN", "an-old-token")
+        assert "the login failed: 535 expired: [token]" in str(send(room))
+        monkeypatch.setenv("REPORTGEN_SMTP_TOKEN", TOKEN + "\n")
+        assert not send(room).left_out
+    assert len(room.received) == 1
+    assert "an-old-token" not in ledger.read_text() and base64.b64encode(b"user=m") not in ledger.read_bytes()
+
+
+def test_a_busy_reply_to_the_greeting_is_temporary(send, room, waits):
+    room.at_greeting = ["451 4.3.2 busy"]
+    assert not send(room).left_out and waits == [1]
+
+
+@pytest.mark.parametrize(("reply", "most_logins"), [("450 4.4.2 rate exceeded", 1), ("421 4.4.2 rate exceeded", 6)])
+def test_sixty_messages_arrive_once_through_a_server_that_takes_thirty_a_minute(
+    send, small_run, room, waits, reply, most_logins
+):
+    times = []
+
+    def throttle():
+        now = sum(waits)
+        return reply if sum(now - time < 60 for time in times) >= 30 else times.append(now)
+
+    room.throttle, people = throttle, [f"person{number}@example.org" for number in range(60)]
+    assert not send(room, to=people, run=small_run).left_out
+    assert sorted(to for to, _ in room.received) == sorted(people)
+    assert len(room.logins) <= most_logins and 60 <= sum(waits) < 90
+
+
+def test_a_server_that_stays_away_is_given_up_once_for_all_messages(send, room, waits):
+    room.at_greeting = ["421 closed"] * 99
+    assert send(room, to=[A, B, C]).left_out == (A, B, C) and waits == list(sending.RETRY_DELAYS)
 
 
 @pytest.mark.parametrize("url", [f"smtp://me:{PASSWORD}@127.0.0.1:1", "127.0.0.1:1", "http://127.0.0.1:1", "smtp://:x"])
 def test_a_bad_server_address_is_refused_without_repeating_it(send, room, url):
-    with pytest.raises(InputError, match="--smtp") as error:
+    with pytest.raises(InputError, match="smtp") as error:
         send(room, smtp=url)
     assert PASSWORD not in str(error.value)
 

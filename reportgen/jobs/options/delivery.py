@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from reportgen.arguments import TEXTS, Help, Options
+from reportgen.errors import InputError
 from reportgen.jobs.options.reporting import RUN
 
 _SIGN = Help(
@@ -24,6 +25,10 @@ class PackageOptions(Options):
     sign: Annotated[Path | None, _SIGN] = None
     timestamp_url: Annotated[str | None, _STAMP] = None
     with_originals: Annotated[bool, Help("also pack your files as you gave them, with all that is in them")] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_key_for_stamps(self)
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,9 @@ class MailOptions(Options):
     to: Annotated[tuple[str, ...], Help("a recipient; repeat it, or use commas", "ADDRESS", kind=TEXTS)] = ()
     recipients: Annotated[Path | None, Help("a table of email, name, language and engines", "FILE")] = None
     lang: Annotated[str | None, Help("for recipients who have none (default: the run's first)", "LANG")] = None
-    subject: Annotated[str | None, Help("replaces the subject, which otherwise leads with the new alerts", "TEXT")] = None
+    subject: Annotated[str | None, Help("replaces the subject, which otherwise leads with the new alerts", "TEXT")] = (
+        None
+    )
     sign: Annotated[Path | None, _SIGN] = None
     timestamp_url: Annotated[str | None, _STAMP] = None
     max_size: Annotated[float, Help("megabytes of one message as sent", "MB", above=0)] = 10
@@ -62,3 +69,12 @@ class MailOptions(Options):
     smtp_ca: Annotated[Path | None, Help("trust these certificates for the server", "CA.pem")] = None
     allow_clear_text: Annotated[bool, Help("send, without a login, if the server offers no STARTTLS")] = False
     ledger: Annotated[Path | None, Help("the delivery record (default: in your state folder)", "FILE")] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_key_for_stamps(self)
+
+
+def _require_key_for_stamps(options: PackageOptions | MailOptions) -> None:
+    if options.timestamp_url is not None and options.sign is None:
+        raise InputError("--timestamp-url stamps a signature, so it needs --sign too.")
