@@ -6,10 +6,23 @@ from datetime import date
 from enum import StrEnum
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from reportgen.arrays import Dates, Floats, Ints
 from reportgen.tables.source import Source
 
 PHASE_MARK = "@"
+SNAPSHOT = np.dtype(
+    [
+        ("cycle", "<i4"),
+        ("time", "<M8[s]"),
+        *((name, "<u2") for name in ("phase", "tail", "position")),  # places in `Snapshots.labels`
+        *((name, "<i4") for name in ("shop_visit", "wash")),  # as `fleet.marks` codes them
+        ("rul", "<f4"),
+        ("disputed", "?"),
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -66,7 +79,8 @@ class Gap:
     kind: GapKind
     first_cycle: int
     last_cycle: int
-    feature: str | None = None  # None when whole rows are affected
+    feature: str | None = None  # None when whole rows or snapshots are affected
+    phase: str | None = None  # of a snapshot that is missing whole
 
 
 @dataclass(frozen=True)
@@ -93,6 +107,15 @@ class LogEntry:
     day: date | None
     note: str = ""
     by: str = ""
+    placed_by_day: bool = False  # so that flights which arrive later can move its cycle
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshots:
+    """What an engine's rows said beside their readings. Joining a later export starts again from these."""
+
+    rows: NDArray[np.void]  # of SNAPSHOT, by cycle and then phase
+    labels: tuple[str, ...] = ("",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,11 +128,13 @@ class History:
     remaining_life: int | None = None  # cycles from the last row to failure
     dates: Dates | None = None  # (n,) days; NaT where unknown
     shop_visits: tuple[int, ...] = ()  # the first cycle flown after each visit
-    gaps: tuple[Gap, ...] = ()
+    gaps: tuple[Gap, ...] = ()  # the latest `fleet.gaps.MOST_GAPS`
     washes: tuple[int, ...] = ()  # the first cycle flown after each
     repairs: tuple[int, ...] = ()  # likewise
     fittings: tuple[Fitting, ...] = ()  # in order; more than one means a swap
     log: tuple[LogEntry, ...] = ()  # in order; its washes, repairs and visits are among the marks above too
+    logged_marks: tuple[tuple[LogEvent, int], ...] = ()  # those marks that only the log gave
+    snapshots: Snapshots | None = None  # None unless it was read from a table
 
     def fitting_at(self, cycle: int) -> Fitting | None:
         return next((each for each in reversed(self.fittings) if each.first_cycle <= cycle), None)
@@ -128,7 +153,7 @@ class ColumnReading:
     """How one column of the user's file was understood."""
 
     header: str  # as written, or the column's number when the file has no header
-    meaning: str | None  # a feature's name, "engine", "cycle", "rul", "date" or "shop_visit"; None when ignored
+    meaning: str | None  # a feature's name, or a role such as "engine" or "date"; None when ignored
 
 
 @dataclass(frozen=True)
@@ -151,6 +176,9 @@ class Fleet:
     notes: tuple[str, ...] = ()  # English sentences on what the reader decided, skipped or could not use
     absent: tuple[str, ...] = ()  # engines whose histories all come from the previous run
     corrections: tuple[Correction, ...] = ()  # where a newer export overruled an older one
+    phases: tuple[str, ...] = ()  # in the order they are flown; a single one leaves the features' names plain
+    numbered_by_time: bool = False  # the data has no count of cycles, so each engine's flights count from 1
+    date_order: str | None = None  # "dmy", "mdy" or "ymd", where the dates showed it
 
     def __repr__(self) -> str:
         cycles = sum(len(history.cycles) for history in self.histories)

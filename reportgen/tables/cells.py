@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, time, timedelta
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,15 @@ def text_of(cell: Cell) -> str:
         )  # how CSV files keep "007" from Excel
     if isinstance(cell, float):
         return "" if math.isnan(cell) else str(int(cell)) if cell.is_integer() else str(cell)
-    return str(cell.date() if isinstance(cell, datetime) else cell)
+    return str(cell).removesuffix(" 00:00:00")
+
+
+def plain_text(cell: Cell) -> str:
+    """The same for texts that look the same: one kind of space, no invisible marks, accents composed."""
+    text = text_of(cell)
+    if not text.isascii():
+        text = "".join(c for c in unicodedata.normalize("NFC", text) if unicodedata.category(c) != "Cf")
+    return " ".join(text.split())
 
 
 def shown(cell: Cell) -> str:
@@ -53,6 +61,22 @@ def shown(cell: Cell) -> str:
 
 def listed(items: list[int] | list[str], most: int = 5) -> str:
     return ", ".join(map(str, items[:most])) + (" and more" if len(items) > most else "")
+
+
+def words(header: str) -> tuple[str, ...]:
+    """Runs of letters and runs of digits, without case, accents or leading zeros."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", header[:200].replace("º", "°"))
+    plain = "".join(c for c in unicodedata.normalize("NFKD", spaced).casefold() if not unicodedata.combining(c))
+    return tuple(word.lstrip("0") or "0" for word in re.findall(r"[0-9]+|[^\W\d_]+", plain))
+
+
+def key(header: str) -> str:
+    """The same for "Sensor_02" and "sensor2", but not for "sensor2.1" and "sensor21"."""
+    return joined(words(header))
+
+
+def joined(parts: Sequence[str]) -> str:
+    return re.sub(r"(?<![0-9]) | (?![0-9])", "", " ".join(parts))
 
 
 def is_empty(cell: Cell) -> bool:
@@ -99,7 +123,7 @@ def decimal_mark_of(cells: Iterable[Cell]) -> str | None:
 
 def engine_id(cell: Cell, decimal_mark: str | None) -> str:
     """Ids are text, so "007", "1e3" and "NA" stay; only the "7.0" that a program makes of 7 is undone."""
-    text = text_of(cell)
+    text = plain_text(cell)
     if "." not in text and "," not in text:
         return text
     mark = re.escape(decimal_mark or ".")
@@ -112,7 +136,7 @@ def engine_id(cell: Cell, decimal_mark: str | None) -> str:
 
 def loose_id(engine: str) -> str:
     """The same for ids that a person would take for one: spreadsheets drop the zeros of "007"."""
-    return unicodedata.normalize("NFC", engine).casefold().lstrip("0")
+    return engine.casefold().lstrip("0")
 
 
 def _readings(cell: str) -> dict[str, float]:

@@ -35,8 +35,12 @@ class InputFile:
             return stream.read(count)
 
     def source(self) -> Source:
-        content = self.read()
-        return Source(self.name, hashlib.sha256(content).hexdigest(), content)
+        with self.open() as stream:
+            content = stream.read() if self.size <= limits.KEPT_BYTES else b""
+            digest = hashlib.sha256(content)
+            while piece := stream.read(1 << 20):
+                digest.update(piece)
+        return Source(self.name, digest.hexdigest(), content)
 
 
 @contextmanager

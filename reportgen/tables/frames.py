@@ -102,7 +102,7 @@ def _cells(column: "pd.Series[Any]") -> list[Cell]:
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         column = column.dt.tz_localize(None)
     if column.dtype.kind == "M":
-        column = column.astype("datetime64[us]").dt.normalize()
+        column = column.astype("datetime64[us]")
     try:
         codes, different = pd.factorize(column)
     except TypeError:  # lists and other cells that cannot be compared

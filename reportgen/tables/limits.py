@@ -9,6 +9,9 @@ BYTES = 2_000_000_000  # of a file once unpacked, and of its readings at eight b
 LINE_BYTES = 1_000_000
 SHEET_CELLS = 8_000_000  # a workbook is loaded whole, at up to 110 bytes a cell
 INNER_ZIP_BYTES = 200_000_000
+KEPT_BYTES = 250_000_000  # of the users' files that a run keeps a copy of
+LABELS = 60_000  # different phases, tails and positions
+PHASES = 50
 CYCLE = 1_000_000_000
 
 

@@ -7,4 +7,5 @@ from dataclasses import dataclass, field
 class Source:
     name: str  # without folders, so that no local path reaches a document
     sha256: str
-    content: bytes = field(default=b"", repr=False, compare=False)
+    content: bytes = field(default=b"", repr=False, compare=False)  # empty where no copy is kept
+    is_log: bool = False

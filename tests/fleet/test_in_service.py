@@ -81,7 +81,7 @@ def test_an_empty_date_costs_no_reading(saved):
     [
         lambda cycle: cycle.isin([8, 21]),
         lambda cycle: cycle.isin([8, 21]).astype(float),
-        lambda cycle: cycle.map({8: "x", 21: "HPT blades"}),
+        lambda cycle: cycle.map({8: "x", 21: "Overhaul"}),
         lambda cycle: np.where(cycle.isin([8, 21]), "Yes", "No"),
         lambda cycle: (cycle >= 8) * 1 + (cycle >= 21),
         lambda cycle: ((cycle >= 8) * 1 + (cycle >= 21) + 3).mask(cycle == 12),

@@ -98,15 +98,14 @@ REFUSED = {
     "is empty": lambda f: "\n\n",
     "a header but no rows": lambda f: f.head(0),
     "no engine column": lambda f: f.drop(columns="engine"),
-    "no cycle column .not understood: 'hours'": lambda f: f.rename(columns={"cycle": "hours"}),
-    "no known sensor column.*--catalogue": lambda f: f[["engine", "cycle"]].assign(EGT=1.5),
+    "no cycle column and no date .not understood: 'hours'": lambda f: f.rename(columns={"cycle": "hours"}),
+    "no known sensor column.*--catalogue": lambda f: f[["engine", "cycle"]].assign(Probe=1.5),
     "'sensor2'.*'T24'.* both mean sensor2": lambda f: f.assign(T24=1.0),
     "no header and 25 columns": lambda f: f.drop(columns="sensor5").to_csv(index=False, header=False),
     "only one row per engine": lambda f: f.drop(columns="sensor5").to_csv(header=False),
     "one row per engine.*already scaled": lambda f: (
         f.groupby("engine").tail(1).assign(**dict.fromkeys(NASA_ORDER, 0.5))
     ),
-    "never counts up by 1": lambda f: f.assign(cycle=f.cycle * 10),
     "share an id": lambda f: pd.concat([f, f.assign(sensor2=f.sensor2 + 1)]),
     "numbers its sensors from 1 to 24": lambda f: f.assign(**dict.fromkeys(NASA_ORDER, 0.5)).set_axis(
         ["engine", "cycle", *(f"Sensor{n}" for n in range(1, 25))], axis="columns"
@@ -137,7 +136,7 @@ def test_refusals_name_the_cause(saved, cause):
 
 
 def test_what_is_no_file(tmp_path):
-    for data, cause in [(tmp_path / "absent.csv", "does not exist"), (tmp_path, "folder"), ([1, 2], "not list")]:
+    for data, cause in [(tmp_path / "absent.csv", "does not exist"), (tmp_path, "folder"), ([1, 2], "not int")]:
         with pytest.raises(InputError, match=cause):
             read_fleet(data)
 

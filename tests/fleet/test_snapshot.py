@@ -63,6 +63,6 @@ def test_a_cut_file_is_refused(tmp_path, name):
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "fleet.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(InputError, match="format version 2"):
+    (tmp_path / "fleet.json").write_text(json.dumps({"format_version": 3}))
+    with pytest.raises(InputError, match="format version 3"):
         fleet_from_files(tmp_path)

@@ -26,21 +26,69 @@ _EXCEL_DAYS = range(30_000, 80_000)  # 1982 to 2119; a smaller count may be R's 
 _MATLAB_DAYS = range(720_000, 775_000)
 
 
-def day_text(cell: Cell) -> str:
-    return "" if is_empty(cell) else _TIME_OF_DAY.sub("", text_of(cell))
+_CLOCK = re.compile(
+    r"([0-9]{1,2})[:.]?([0-9]{2})(?:[:.]?([0-9]{2})(?:[.,][0-9]+)?)? ?(?:([ap])\.? ?m\.?)? ?"
+    r"(?:z|utc|gmt)?(?:([-+][0-9]{2}):?([0-9]{2})?)?(?: ?[a-z]{3,4})?"
+)
+_NUMBER = re.compile(r"([0-9]{5,13})([.,][0-9]+)?")
+_DAY_SECONDS = 86_400
+
+
+class UnclearDateError(InputError):
+    """Day and month could be in either order."""
+
+
+def day_and_time(cell: Cell) -> tuple[str, str]:
+    """A timestamp's two parts. A count of days or seconds becomes a count of whole days and a time."""
+    text = "" if is_empty(cell) else text_of(cell)
+    if (number := _NUMBER.fullmatch(text)) and len(number[1]) != 8:
+        is_unix = len(number[1]) in (10, 13)
+        seconds = int(text[:10]) if is_unix else round(float(text.replace(",", ".")) * _DAY_SECONDS)
+        days, rest = divmod(seconds, _DAY_SECONDS)
+        return str(date(1970, 1, 1) + timedelta(days) if is_unix else days), str(timedelta(seconds=rest))
+    time = _TIME_OF_DAY.search(text)
+    return (text[: time.start()], time[0].lstrip("T_,: ")) if time else (text, "")
+
+
+def seconds_of(time: str, in_utc: bool) -> int | None:
+    """Since midnight, from "13:05", "1:05 PM" or a spreadsheet's fraction of a day. None for any other text."""
+    if re.fullmatch(r"0([.,][0-9]+)?|", time):
+        return round(float(time.replace(",", ".") or 0) * _DAY_SECONDS)
+    if not (clock := _CLOCK.fullmatch(time.lower())):
+        return None
+    hours, minutes, seconds, half, zone, zone_minutes = clock.groups("0")
+    hour = int(hours) if half == "0" else int(hours) % 12 + 12 * (half == "p")
+    offset = (int(zone) * 60 + int(zone[0].strip("0") + zone_minutes)) * 60
+    return hour * 3600 + int(minutes) * 60 + int(seconds) - offset * in_utc if hour <= 24 else None
 
 
 def looks_like_date(cell: Cell) -> bool:
-    text = day_text(cell)
-    return not re.fullmatch(r"[0-9.,]*", text.replace(".", "x", text.count(".") == 2)) and bool(_readings(text))
+    """A bare count of days does not: it could as well count cycles."""
+    text, time = day_and_time(cell)
+    is_count = re.fullmatch(r"[0-9.,]*", text.replace(".", "x", text.count(".") == 2)) and time in ("", "0:00:00")
+    return not is_count and bool(_readings(text))
+
+
+def looks_like_time(cell: Cell) -> bool:
+    return ":" in text_of(cell) and seconds_of(text_of(cell), False) is not None
+
+
+def any_day(cell: Cell) -> date | None:
+    """One of the days that the cell could name, always the same one."""
+    return next(iter(_readings(day_and_time(cell)[0]).values()), None)
 
 
 def read_dates(
-    texts: Sequence[str], order: str | None, error: Callable[[int, str], InputError], travel: Callable[[Dates], int]
-) -> Dates:
-    """Each text's day, NaT for "". `error` makes the message for the text at an index.
+    texts: Sequence[str],
+    order: str | None,
+    usual_order: str | None,
+    error: Callable[[int, str], InputError],
+    travel: Callable[[Dates], int],
+) -> tuple[Dates, str | None]:
+    """Each text's day, NaT for "", and the order of day and month if it mattered.
 
-    `travel` adds up the days from each cycle to the next, if the texts were the given days.
+    `usual_order` settles only what the texts leave open. `error` makes the message for the text at an index. `travel`
+    adds up the days from each cycle to the next, if the texts were the given days.
     """
 
     def days_in(order: str) -> Dates:
@@ -53,6 +101,8 @@ def read_dates(
             raise error(index, f"{shown(texts[index])} is not a date. Write dates as 2024-01-31.")
         if not (orders := [order for order in orders if order in reading]):
             raise error(index, f"{shown(texts[index])} has day and month in another order than the column's.")
+    if usual_order and usual_order in orders:
+        orders = [usual_order]
     # Most dates with a short year could also start with it. Few do, so that is doubted only where they run better.
     if len(orders) > 1 and "ymd" in orders and any(one["ymd"] != one[orders[0]] for one in readings.values()):
         usual = orders[:-1]
@@ -61,14 +111,16 @@ def read_dates(
         if len({reading[order] for order in orders}) > 1:
             days = " or ".join(dict.fromkeys(str(reading[order]) for order in orders))
             choices = " or ".join(f"date_{order}" for order in orders)
-            raise error(index, f'{shown(texts[index])} could be {days}. Give --columns "HEADER=..." with {choices}.')
-    return days_in(orders[0])
+            problem = f'{shown(texts[index])} could be {days}. Give --columns "HEADER=..." with {choices}.'
+            raise UnclearDateError(*error(index, problem).args)
+    is_open = all(len(one) == len(DATE_ORDERS) and len(set(one.values())) == 1 for one in readings.values())
+    return days_in(orders[0]), orders[0] if len(orders) == 1 and not is_open else None
 
 
 def _readings(text: str) -> dict[str, date]:
     """The day that the text names under each order of day, month and year that it fits."""
     text = _WEEKDAY.sub("", text.lower())
-    if number := re.fullmatch(r"([0-9]{5,13})(?:[.,][0-9]+)?", text):
+    if number := _NUMBER.fullmatch(text):
         return _whatever_the_order(_from_number(number[1]))
     parts = [part for part in re.findall(r"[0-9]+|[a-zà-ÿ]+", text) if part not in ("st", "nd", "rd", "th", "de", "of")]
     numbers = [part for part in parts if part.isdigit()]
@@ -92,8 +144,6 @@ def _readings(text: str) -> dict[str, date]:
 def _from_number(digits: str) -> date | None:
     if len(digits) == 8:
         return _day(digits[:4], digits[4:6], digits[6:])
-    if len(digits) in (10, 13):  # seconds or milliseconds since 1970
-        return date(1970, 1, 1) + timedelta(seconds=int(digits[:10]))
     if int(digits) in _MATLAB_DAYS:
         return date.fromordinal(int(digits) - 366)
     return date(1899, 12, 30) + timedelta(int(digits)) if int(digits) in _EXCEL_DAYS else None

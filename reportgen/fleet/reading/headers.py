@@ -1,12 +1,17 @@
 """What a column's header means, in the spellings that people use."""
 
+import csv
 import re
-import unicodedata
 from collections.abc import Sequence
+from functools import cache
 
 from reportgen.fleet.history import Catalogue
+from reportgen.resources import DATA
+from reportgen.tables.cells import joined, words
+from reportgen.tables.cells import key as key
 
-ENGINE, CYCLE, RUL, DATE, SHOP_VISIT = ROLES = ("engine", "cycle", "rul", "date", "shop_visit")
+ROLES = ("engine", "cycle", "rul", "date", "time_of_day", "phase", "tail", "position", "shop_visit", "wash")
+ENGINE, CYCLE, RUL, DATE, TIME_OF_DAY, PHASE, TAIL, POSITION, SHOP_VISIT, WASH = ROLES
 COUNTS = {"setting": 3, "sensor": 21}
 NASA_ORDER = tuple(f"{family}{number + 1}" for family, count in COUNTS.items() for number in range(count))
 
@@ -14,15 +19,16 @@ _NUMBER = "(id|no|nr|nb|n|num|number|name|code|identifier)"
 # For each role, the headers that surely mean it and then those that do when nothing better is there.
 _ROLE_NAMES = {
     ENGINE: (
-        rf"esn|engine(serial|sn){_NUMBER}?",
+        rf"esn{_NUMBER}?|eng(ine)?(serial|sn){_NUMBER}?",
         rf"{_NUMBER}?(engine|eng|engineunit|motor|moteur|turbofan|turbine)s?{_NUMBER}?",
         rf"{_NUMBER}?(unit|unidad)s?{_NUMBER}?",
-        rf"(machine|asset|equipment|device|serial|sn|tail|aircraft|registration|reg|trajectory){_NUMBER}?",
+        rf"(machine|asset|equipment|device|serial|sn|trajectory){_NUMBER}?",
+        rf"(tail|aircraft|registration|reg){_NUMBER}?",
         r"id|uid",
     ),
     CYCLE: (
         rf"{_NUMBER}?(time|timein|flight|engine|operating|operational|operation|op|total)?(cycle|ciclo|zyklus)s?"
-        rf"({_NUMBER}|time|count|index|sincenew)?|csn|cyc",
+        rf"({_NUMBER}|time|count|index|sincenew)?|(eng|engine)?csn|ecsn|cyc",
         r"time|t|timestep|step|timestamp|flights?|flight(count|index)|tiempo",
     ),
     RUL: (
@@ -32,8 +38,17 @@ _ROLE_NAMES = {
     ),
     DATE: (
         r"(flight|reading|record|recorded|measurement|cycle|departure)?(date|datetime|fecha|datum)(utc)?|dateofflight",
-        r"timestamp(utc)?|time|day|recordedat",
+        r"(flight|snapshot|report|event|record|departure|takeoff)?(timestamp|time|date|datetime)(utc|gmt)?"
+        r"|day|recordedat|utc|gmt",
     ),
+    TIME_OF_DAY: (r"(snapshot|report|event|record)?time(ofday)?(utc|gmt)?|utc(time)?|gmt|hora|uhrzeit",),
+    PHASE: (rf"(flight|flt)?(phase|snapshot)({_NUMBER}|type)?|phaseofflight|fase(devuelo)?", r"reporttype|regime"),
+    TAIL: (
+        rf"(aircraft|ac)?(tail|registration|reg){_NUMBER}?|matricula",
+        rf"(aircraft|airplane|ac|acft){_NUMBER}?",
+    ),
+    POSITION: (rf"(engine|eng|installed)?(position|pos|posn){_NUMBER}?|posicion",),
+    WASH: (r"(is|last|after)?(engine|water|core|compressor)?wash(ed|es)?(flag|count|no|number|date|event)?|lavado",),
     # Not "maintenance", which as often labels the cycles that need it; a visit read there would hide the wear.
     SHOP_VISIT: (r"(is|last|after)?(shopvisit|overhaul(ed)?)s?(flag|count|no|number|date)?|visitataller",),
 }
@@ -65,7 +80,12 @@ _UNITS = {
     **dict.fromkeys(("c", "degc", "celsius"), "°C"),
     **dict.fromkeys(("f", "degf", "fahrenheit"), "°F"),
     **dict.fromkeys(("k", "kelvin"), "K"),
-    **dict.fromkeys(("psia", "psi"), "psia"),
+    **dict.fromkeys(("kgh", "kghr", "kph"), "kg/h"),
+    **dict.fromkeys(("lbh", "lbhr", "lbsh", "lbshr", "pph"), "lb/h"),
+    **dict.fromkeys(("pct", "percent"), "%"),
+    **{unit: unit for unit in ("psia", "psi", "psig", "psid", "ips", "mils", "units")},
+    "mms": "mm/s",
+    "feet": "ft",
     **dict.fromkeys(("ppspsi", "ppspsia"), "pps/psi"),
     **dict.fromkeys(("deg", "degrees"), "°"),
     **{unit.lower(): unit for unit in ("kPa", "hPa", "Pa", "MPa", "bar", "rpm", "kft", "ft", "km", "m")},
@@ -75,16 +95,11 @@ _UNITS = {
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
 
-def words(header: str) -> tuple[str, ...]:
-    """Runs of letters and runs of digits, without case, accents or leading zeros."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", header[:200].replace("º", "°"))
-    plain = "".join(c for c in unicodedata.normalize("NFKD", spaced).casefold() if not unicodedata.combining(c))
-    return tuple(word.lstrip("0") or "0" for word in re.findall(r"[0-9]+|[^\W\d_]+", plain))
-
-
-def key(header: str) -> str:
-    """The same for "Sensor_02" and "sensor2", but not for "sensor2.1" and "sensor21"."""
-    return _joined(words(header))
+@cache
+def airline_rows() -> dict[str, dict[str, str]]:
+    """`data/airline.csv` by name: a catalogue, with each parameter's spellings and the values usual in its unit."""
+    with (DATA / "airline.csv").open(encoding="utf-8", newline="") as file:
+        return {row["name"]: row for row in csv.DictReader(file)}
 
 
 def role_rank(header: str, role: str) -> int | None:
@@ -122,7 +137,7 @@ def numbered(header: str) -> tuple[str, int] | None:
 def stated_unit(header: str) -> str | None:
     """The unit in "T24 (K)", "T24_degC" or a row of units' "°F"."""
     bracketed = _BRACKETED.findall(header)
-    parts = words(bracketed[-1] if bracketed else header)
+    parts = words((bracketed[-1] if bracketed else header).replace("%", " percent"))
     return _UNITS.get("".join(parts[len(_without_unit(parts)) :]))
 
 
@@ -132,6 +147,8 @@ class FeatureNames:
     def __init__(self, catalogue: Catalogue) -> None:
         self.is_cmapss = {feature.name for feature in catalogue.features} == set(NASA_ORDER)
         self._exact = {feature.name: feature.name for feature in catalogue.features}
+        usual = [row for name, row in airline_rows().items() if name in self._exact and row["spellings"]]
+        self._spellings = {key(each): row["name"] for row in usual for each in row["spellings"].split("|")}
         meanings: dict[str, set[str]] = {}
         for feature in catalogue.features:
             synonyms = _SYNONYMS.get(feature.name, ()) if self.is_cmapss else ()
@@ -140,6 +157,12 @@ class FeatureNames:
                 for spelling in (key(name), _in_any_order(words(name))):
                     meanings.setdefault(spelling, set()).add(feature.name)
         self._known = {spelling: names.pop() for spelling, names in meanings.items() if spelling and len(names) == 1}
+
+    def spelled(self, header: str) -> str | None:
+        """The feature that airlines spell so, if the catalogue calls it as `data/airline.csv` does."""
+        whole, bare = words(header), words(_BRACKETED.sub("", header))
+        spellings = map(joined, (whole, _without_unit(whole), bare, _without_unit(bare)))
+        return next((self._spellings[each] for each in spellings if each in self._spellings), None)
 
     def meaning(self, header: str) -> str | None:
         if header in self._exact:
@@ -155,12 +178,8 @@ class FeatureNames:
 
     def _find(self, parts: tuple[str, ...]) -> str | None:
         if family := numbered(" ".join(parts)):
-            return self._known.get(_joined(parts)) or self._known.get(f"{family[0]}{family[1]}")
-        return self._known.get(_joined(parts)) or self._known.get(_in_any_order(parts))
-
-
-def _joined(parts: Sequence[str]) -> str:
-    return re.sub(r"(?<![0-9]) | (?![0-9])", "", " ".join(parts))
+            return self._known.get(joined(parts)) or self._known.get(f"{family[0]}{family[1]}")
+        return self._known.get(joined(parts)) or self._known.get(_in_any_order(parts))
 
 
 def _in_any_order(parts: Sequence[str]) -> str:

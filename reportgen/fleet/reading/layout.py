@@ -1,16 +1,18 @@
 """Gives each column of a file of histories its meaning."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
+from statistics import median
 
 from reportgen.errors import InputError
-from reportgen.fleet.catalogue import cmapss_catalogue
+from reportgen.fleet.catalogue import airline_catalogue, cmapss_catalogue
 from reportgen.fleet.history import Catalogue, ColumnReading, Feature
 from reportgen.fleet.reading import headers as names
-from reportgen.fleet.reading.dates import DATE_ORDERS, looks_like_date
-from reportgen.fleet.reading.headers import CYCLE, DATE, ENGINE, NASA_ORDER, ROLES, RUL
+from reportgen.fleet.reading.dates import DATE_ORDERS, looks_like_date, looks_like_time
+from reportgen.fleet.reading.headers import CYCLE, DATE, ENGINE, NASA_ORDER, POSITION, ROLES, RUL, TAIL, TIME_OF_DAY
 from reportgen.fleet.reading.numbering import fits, numbered_features
 from reportgen.tables.cells import is_number, listed, shown, text_of
 from reportgen.tables.header import Outline, outline_of
@@ -23,7 +25,7 @@ _IGNORE = "ignore"
 class Layout:
     outline: Outline
     columns: dict[str, int]  # role or feature → column
-    features: tuple[str, ...]  # in catalogue order
+    features: tuple[str, ...]  # in catalogue order, without phases
     catalogue: Catalogue  # with the units that the file states
     date_order: str | None
     notes: tuple[str, ...]
@@ -32,7 +34,7 @@ class Layout:
         return self.outline.label(self.columns[meaning])
 
     def readings(self, unused: set[str]) -> tuple[ColumnReading, ...]:
-        meanings = {column: meaning for meaning, column in self.columns.items() if meaning not in unused}
+        meanings = {column: meaning for meaning, column in reversed(self.columns.items()) if meaning not in unused}
         return tuple(
             ColumnReading(self.outline.label(column), meanings.get(column))
             for column, header in enumerate(self.outline.headers)
@@ -40,19 +42,23 @@ class Layout:
         )
 
 
-def find_layout(table: Table, catalogue: Catalogue, mapping: Mapping[str, str]) -> Layout:
+def find_layout(table: Table, given: Catalogue | None, mapping: Mapping[str, str]) -> Layout:
     """`mapping` is the user's word on some columns: header, or number from 1 → meaning."""
-    is_cmapss = _unitless(catalogue) == _unitless(cmapss_catalogue())  # a detector keeps its training file's units
-    features = names.FeatureNames(catalogue)
+    candidates = {each: names.FeatureNames(each) for each in ([given] if given else _shipped())}
     mapped_keys = {names.key(str(header)) for header in mapping if not str(header).isdigit()}
 
+    @cache
     def recognise(header: str) -> bool:
         if not header or is_number(header):
             return False
         is_role = any(names.role_rank(header, role) is not None for role in ROLES)
-        return is_role or names.key(header) in mapped_keys or bool(features.meaning(header) or names.numbered(header))
+        is_feature = any(known.meaning(header) or known.spelled(header) for known in candidates.values())
+        return is_role or names.key(header) in mapped_keys or is_feature or bool(names.numbered(header))
 
     outline = outline_of(table, recognise)
+    catalogue = given or _fitting_catalogue(outline, mapping, candidates)
+    features = candidates[catalogue]
+    is_cmapss = _unitless(catalogue) == _unitless(cmapss_catalogue())  # a detector keeps its training file's units
     notes: list[str] = []
     meanings = {_column(outline, str(header)): _meaning(meaning, features) for header, meaning in mapping.items()}
     date_order = next((DATE_ORDERS[meaning] for meaning in meanings.values() if meaning in DATE_ORDERS), None)
@@ -67,18 +73,52 @@ def find_layout(table: Table, catalogue: Catalogue, mapping: Mapping[str, str]) 
     # The user's word on a meaning overrides any header that claims it.
     meanings |= {column: name for column, name in found.items() if name not in meanings.values()}
     _add_roles(outline, meanings)
-    if not found:
+    spelled = {c: name for c in free if c not in meanings and (name := features.spelled(outline.headers[c]))}
+    meanings |= {column: name for column, name in spelled.items() if name not in meanings.values()}
+    if not found and not spelled:
         _add_by_position(
             outline, meanings, NASA_ORDER if is_cmapss else tuple(f.name for f in catalogue.features), notes
         )
 
     columns = _one_column_each(outline, meanings)
+    if POSITION in columns and ENGINE in columns and names.role_rank(outline.label(columns[ENGINE]), TAIL) is not None:
+        columns.setdefault(TAIL, columns[ENGINE])
     present = tuple(feature.name for feature in catalogue.features if feature.name in columns)
     _require_essentials(outline, columns, any(not catalogue[name].is_setting for name in present))
+    if not given and not is_cmapss:
+        catalogue = _without_doubtful_units(catalogue, outline, columns)
     catalogue = _with_stated_units(catalogue, outline, columns, notes)
-    if not is_cmapss and (absent := [shown(f.name) for f in catalogue.features if f.name not in columns]):
+    is_shipped = is_cmapss or [feature.name for feature in catalogue.features] == list(names.airline_rows())
+    if not is_shipped and (absent := [shown(f.name) for f in catalogue.features if f.name not in columns]):
         notes.append(f"In the catalogue but not in the data: {listed(absent)}.")
     return Layout(outline, columns, present, catalogue, date_order, tuple(notes))
+
+
+def _shipped() -> list[Catalogue]:
+    return [cmapss_catalogue(), airline_catalogue()]
+
+
+def _fitting_catalogue(
+    outline: Outline, mapping: Mapping[str, str], known: Mapping[Catalogue, names.FeatureNames]
+) -> Catalogue:
+    """The one that names more of the sensors, the user's word counting most. A tie goes to C-MAPSS's."""
+
+    def sensors(catalogue: Catalogue, texts: Iterable[str]) -> int:
+        found = {known[catalogue].meaning(text) or known[catalogue].spelled(text) for text in texts}
+        return sum(not catalogue[name].is_setting for name in found if name)
+
+    return max(known, key=lambda each: (sensors(each, mapping.values()), sensors(each, outline.headers)))
+
+
+def _without_doubtful_units(catalogue: Catalogue, outline: Outline, columns: Mapping[str, int]) -> Catalogue:
+    """Airlines' usual units hold unless a column's values speak against one, as an oil temperature of 370 does."""
+    doubted = set()
+    for name, row in names.airline_rows().items():
+        if row["unit"] and name in columns and (values := list(filter(math.isfinite, outline.numbers(columns[name])))):
+            in_thousands = name == "altitude" and max(values) < 500
+            if in_thousands or not float(row["usual_least"]) <= median(values) <= float(row["usual_most"]):
+                doubted.add(row["unit"])
+    return Catalogue(tuple(replace(f, unit="") if f.unit in doubted else f for f in catalogue.features))
 
 
 def _unitless(catalogue: Catalogue) -> list[Feature]:
@@ -98,7 +138,7 @@ def _column(outline: Outline, header: str) -> int:
 
 def _meaning(text: str, features: names.FeatureNames) -> str:
     words = {names.key(word): word for word in (*ROLES, *DATE_ORDERS, _IGNORE)}
-    if meaning := words.get(names.key(text)) or features.meaning(text):
+    if meaning := words.get(names.key(text)) or features.meaning(text) or features.spelled(text):
         return meaning
     raise InputError(
         f"--columns gives the unknown meaning {shown(text)}. Use {', '.join(words.values())}, "
@@ -114,7 +154,9 @@ def _add_roles(outline: Outline, meanings: dict[int, str]) -> None:
         for column, header in enumerate(outline.headers):
             rank = None if column in meanings else names.role_rank(header, role)
             # "Time" holds cycles in one file, dates in another and the time of day in a third.
-            if rank and role in (CYCLE, DATE) and any(map(looks_like_date, outline.cells(column))) != (role == DATE):
+            if rank and role in (CYCLE, DATE) and _kind_of_time(outline, column) != role:
+                continue
+            if role == TIME_OF_DAY and rank is not None and not any(map(looks_like_time, outline.cells(column))):
                 continue
             if rank is not None:
                 ranks[column] = rank
@@ -122,6 +164,11 @@ def _add_roles(outline: Outline, meanings: dict[int, str]) -> None:
         if best and all(outline.cells(column) == outline.cells(best[0]) for column in best):
             best = best[:1]
         meanings |= dict.fromkeys(best, role)
+
+
+def _kind_of_time(outline: Outline, column: int) -> str:
+    cells = outline.cells(column)
+    return DATE if any(map(looks_like_date, cells)) else TIME_OF_DAY if any(map(looks_like_time, cells)) else CYCLE
 
 
 def _add_by_position(outline: Outline, meanings: dict[int, str], order: tuple[str, ...], notes: list[str]) -> None:
@@ -203,9 +250,9 @@ def _require_essentials(outline: Outline, columns: Mapping[str, int], has_sensor
     unknown = [shown(h) for i, h in enumerate(outline.headers) if h and i not in columns.values()]
     listed = f" (not understood: {', '.join(unknown[:6])}{', ...' * (len(unknown) > 6)})" if unknown else ""
     for role in (ENGINE, CYCLE):
-        if role not in columns:
+        if role not in columns and not (role == CYCLE and DATE in columns):
             raise InputError(
-                f"{outline.table.name} has no {role} column{listed}. "
+                f"{outline.table.name} has no {role} column{' and no date' * (role == CYCLE)}{listed}. "
                 f'Add one, or name it with --columns "HEADER={role}".'
             )
     if not has_sensor:
@@ -219,16 +266,23 @@ def _with_stated_units(
     catalogue: Catalogue, outline: Outline, columns: Mapping[str, int], notes: list[str]
 ) -> Catalogue:
     """Readings are never converted, so documents must call them what the file does."""
-    features = []
+    features, changed = [], []
+    known = names.FeatureNames(catalogue)
     for feature in catalogue.features:
-        if feature.unit and (column := columns.get(feature.name)) is not None:
+        if (column := columns.get(feature.name)) is not None and (feature.unit or not known.is_cmapss):
             header = outline.headers[column]
-            is_bare = names.key(header) in map(names.key, (feature.name, feature.symbol))  # "vib_f" states no unit
+            spellings = (
+                feature.name,
+                feature.symbol,
+                *names.airline_rows().get(feature.name, {}).get("spellings", "").split("|"),
+            )
+            is_bare = names.key(header) in map(names.key, spellings)  # "vib_f" states no unit
             unit = (None if is_bare else names.stated_unit(header)) or names.stated_unit(outline.units[column])
             own = names.stated_unit(feature.unit) or feature.unit
-            if unit and unit != own and not (unit == "°" and own.startswith("°")):
+            if unit and unit != own and not (unit in ("°", "psi") and own.startswith(unit)):
                 feature = replace(feature, unit=unit)
+                changed += [f"{feature.symbol} in {unit}"] * bool(own)
         features.append(feature)
-    if changed := [f"{new.symbol} in {new.unit}" for new in features if new not in catalogue.features]:
+    if changed:
         notes.append(f"The file's units are not the catalogue's, and were not converted: {', '.join(changed)}.")
     return Catalogue(tuple(features))

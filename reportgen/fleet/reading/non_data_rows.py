@@ -27,7 +27,9 @@ class Asides:
         self._id = partial(engine_id, decimal_mark=layout.outline.decimal_mark(layout.columns[ENGINE]))
         own, known = {key(layout.label(name)): name for name in layout.features}, FeatureNames(layout.catalogue)
         self._meaning = cache(lambda text: own.get(key(text)) or known.meaning(text))
-        headers = [layout.outline.headers[layout.columns[name]] for name in (CYCLE, *layout.features)]
+        headers = [
+            layout.outline.headers[layout.columns[name]] for name in (CYCLE, *layout.features) if name in layout.columns
+        ]
         self._numbered_header = np.array(headers, float) if all(map(str.isdecimal, headers)) else None
 
     def is_data(self, block: Block, cycles: Floats, readings: Floats) -> Bools:

@@ -4,13 +4,12 @@ import math
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from reportgen.arrays import Floats
 from reportgen.errors import InputError
 from reportgen.fleet.history import History
 from reportgen.fleet.reading import headers as names
@@ -116,14 +115,25 @@ def match_lives(
     return values
 
 
-def lives_from_column(
-    histories: Sequence[History], columns: Sequence[Floats], header: str, notes: list[str]
-) -> list[int | None]:
+def has_life_column(history: History) -> bool:
+    return history.snapshots is not None and bool(np.isfinite(history.snapshots.rows[RUL]).any())
+
+
+def with_column_lives(histories: Sequence[History], header: str, notes: list[str]) -> tuple[History, ...]:
     """A column may count down, be capped (often at 125), or repeat in every row what is left after the last."""
+    listing = [history for history in histories if history.remaining_life is None and has_life_column(history)]
+    lives = dict(zip(listing, _column_lives(listing, header, notes), strict=True))
+    return tuple(replace(each, remaining_life=lives[each]) if each in lives else each for each in histories)
+
+
+def _column_lives(histories: Sequence[History], header: str, notes: list[str]) -> list[int | None]:
     stretches = []  # since the last shop visit, which gives an engine a new life
-    for history, column in zip(histories, columns, strict=True):
-        known = np.isfinite(column) & (history.cycles >= max(history.shop_visits, default=0))
-        stretches.append((history.cycles[known], column[known]))
+    for history in histories:
+        assert history.snapshots
+        rows = history.snapshots.rows
+        rows = rows[np.isfinite(rows[RUL]) & (rows[CYCLE] >= max(history.shop_visits, default=0))]
+        cycles, firsts = np.unique(rows[CYCLE], return_index=True)
+        stretches.append((cycles, rows[RUL][firsts].astype(float)))
     filled = [left for _, left in stretches if len(left)]
     highest = max((float(left.max()) for left in filled), default=0.0)
     repeats = all(np.ptp(left) == 0 for left in filled) and any(len(left) > 1 for left in filled)

@@ -3,16 +3,30 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reportgen.arrays import Bools, Dates, Floats, Ints
 from reportgen.errors import InputError
-from reportgen.fleet.reading.dates import day_text, read_dates
-from reportgen.fleet.reading.headers import CYCLE, DATE, ENGINE, RUL, SHOP_VISIT
+from reportgen.fleet.reading.dates import day_and_time, read_dates, seconds_of
+from reportgen.fleet.reading.headers import (
+    CYCLE,
+    DATE,
+    ENGINE,
+    PHASE,
+    POSITION,
+    RUL,
+    SHOP_VISIT,
+    TAIL,
+    TIME_OF_DAY,
+    WASH,
+)
 from reportgen.fleet.reading.layout import Layout
-from reportgen.fleet.reading.marks import visit_text
+from reportgen.fleet.reading.marks import WASHED, YES, mark_code
 from reportgen.fleet.reading.non_data_rows import Asides
+from reportgen.fleet.reading.phases import phase_label
 from reportgen.tables import limits
 from reportgen.tables.cells import Cell, Labels, Numbers, engine_id, listed, shown, text_of, why_no_number
 from reportgen.tables.table import Block
@@ -24,14 +38,13 @@ _CHEAP_READINGS = 25_000_000  # beyond this many, engines are counted before any
 class Rows:
     ids: list[str]  # by engine code; code 0 is the empty id, which no row keeps
     engines: Ints
-    cycles: Ints
-    values: Floats
-    remaining_life: Floats | None
-    dates: Dates | None
-    visits: Ints | None  # a code for each different entry; 0 for none
+    fields: dict[str, NDArray[Any]]  # those of SNAPSHOT that the file has
+    labels: list[str]
+    blocks: list[Floats]  # the readings, some rows at a time
+    date_order: str | None
 
 
-def read_rows(layout: Layout, notes: list[str]) -> Rows:
+def read_rows(layout: Layout, usual_order: str | None, notes: list[str]) -> Rows:
     outline, table = layout.outline, layout.outline.table
     readings = table.most_rows * len(layout.features)
     ids = partial(engine_id, decimal_mark=outline.decimal_mark(layout.columns[ENGINE]))
@@ -42,11 +55,16 @@ def read_rows(layout: Layout, notes: list[str]) -> Rows:
         for meaning in (*layout.features, CYCLE, RUL)
         if meaning in layout.columns
     }
-    labellers: dict[str, Callable[[Cell], str]] = {ENGINE: ids, DATE: day_text, SHOP_VISIT: visit_text}
+    labellers: dict[str, Callable[[Cell], str]] = {
+        ENGINE: ids,
+        PHASE: phase_label,
+        TAIL: ids,
+        POSITION: ids,
+    } | dict.fromkeys((DATE, TIME_OF_DAY, SHOP_VISIT, WASH), text_of)
     labels = {meaning: Labels(label) for meaning, label in labellers.items() if meaning in layout.columns}
     limits.require_within(8 * readings, limits.BYTES, "bytes of readings, at eight bytes each", table.name)
 
-    values = np.empty((table.most_rows, len(layout.features)))  # the pages of rows never filled cost nothing
+    values = []
     count = 0
     asides = Asides(layout, labels[ENGINE].codes)
     kept: dict[str, list[Ints]] = {meaning: [] for meaning in labels}
@@ -56,6 +74,7 @@ def read_rows(layout: Layout, notes: list[str]) -> Rows:
     ):
         columns = {meaning: convert(block.columns[layout.columns[meaning]]) for meaning, convert in numbers.items()}
         readings_here = np.array([columns[name] for name in layout.features]).T
+        columns.setdefault(CYCLE, np.zeros(len(block.rows)))
         is_data = asides.is_data(block, columns[CYCLE], readings_here)
         skipped += [int(block.rows[i]) for i in np.flatnonzero(~is_data) if _has_text(block, int(i))][:1000]
         if block.short is not None and (cut := block.short & is_data).any():
@@ -67,7 +86,7 @@ def read_rows(layout: Layout, notes: list[str]) -> Rows:
         _require_numbers(layout, block, is_data, columns[CYCLE], readings_here)
         if not is_data.all():
             block, readings_here = _only(block, is_data), readings_here[is_data]
-        values[count : count + len(readings_here)] = readings_here
+        values.append(readings_here)
         count += len(readings_here)
         row_numbers.append(block.rows)
         cycles.append(columns[CYCLE][is_data].astype(np.int64))
@@ -89,15 +108,25 @@ def read_rows(layout: Layout, notes: list[str]) -> Rows:
     rows, all_cycles = np.concatenate(row_numbers), np.concatenate(cycles)
     coded = {meaning: np.concatenate(parts) for meaning, parts in kept.items()}
     engines = _filled_down(layout, coded[ENGINE], all_cycles, rows)
-    return Rows(
-        list(labels[ENGINE].codes),
-        engines,
-        all_cycles,
-        values[:count],
-        np.concatenate(lives) if lives else None,
-        _dates(layout, list(labels[DATE].codes), coded[DATE], rows, engines, all_cycles) if DATE in coded else None,
-        coded.get(SHOP_VISIT),
-    )
+    texts = {meaning: list(each.codes) for meaning, each in labels.items()}
+    fields: dict[str, NDArray[Any]] = {CYCLE: all_cycles} | ({RUL: np.concatenate(lives)} if lives else {})
+    names = {"": 0}
+    for role in (PHASE, TAIL, POSITION):
+        if role in coded:
+            fields[role] = np.array([names.setdefault(text, len(names)) for text in texts[role]])[coded[role]]
+    for role in (WASH, SHOP_VISIT):
+        if role in coded:
+            fields[role] = np.array([mark_code(text, role) for text in texts[role]])[coded[role]]
+    if SHOP_VISIT in fields:
+        washed = fields[SHOP_VISIT] == WASHED
+        fields[WASH] = np.where(washed, YES, fields.get(WASH, 0))
+        fields[SHOP_VISIT][washed] = 0
+    order = None
+    if DATE in coded:
+        parts = [day_and_time(text) for text in texts[DATE]]
+        days, order = _dates(layout, [day for day, _ in parts], coded[DATE], rows, engines, all_cycles, usual_order)
+        fields["time"] = days + np.array([seconds_of(time, False) or 0 for _, time in parts], "m8[s]")[coded[DATE]]
+    return Rows(texts[ENGINE], engines, fields, list(names), values, order)
 
 
 def _count_engines(layout: Layout, ids: Callable[[Cell], str]) -> None:
@@ -153,7 +182,9 @@ def _filled_down(layout: Layout, engines: Ints, cycles: Ints, rows: Ints) -> Int
     return filled
 
 
-def _dates(layout: Layout, texts: list[str], codes: Ints, rows: Ints, engines: Ints, cycles: Ints) -> Dates:
+def _dates(
+    layout: Layout, texts: list[str], codes: Ints, rows: Ints, engines: Ints, cycles: Ints, usual: str | None
+) -> Any:
     def error(code: int, problem: str) -> InputError:
         label = layout.label(DATE)
         return layout.outline.table.error(int(rows[(codes == code).argmax()]), label, problem.replace("HEADER", label))
@@ -165,4 +196,5 @@ def _dates(layout: Layout, texts: list[str], codes: Ints, rows: Ints, engines: I
 
     used = np.bincount(codes, minlength=len(texts)) > 0
     texts = [text * bool(is_used) for text, is_used in zip(texts, used, strict=True)]
-    return read_dates(texts, layout.date_order, error, travel)[codes]
+    days, order = read_dates(texts, layout.date_order, usual, error, travel)
+    return days[codes], order
