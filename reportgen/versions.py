@@ -6,7 +6,7 @@ from importlib import metadata
 import reportgen
 
 _LIBRARIES = (
-    "numpy", "pandas", "numba", "tensorflow", "keras", "ai-edge-litert", "shap", "lime", "scikit-learn",
+    "numpy", "pandas", "numba", "tensorflow", "keras", "shap", "lime", "scikit-learn",
     "matplotlib", "seaborn", "jinja2", "weasyprint", "joblib",
 )  # fmt: skip
 

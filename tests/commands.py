@@ -35,7 +35,8 @@ def workers(process):
     found = []
     for child in psutil.Process(process.pid).children():
         with suppress(psutil.Error):
-            found += [child] * ("LokyProcess" in " ".join(child.cmdline()))
+            command = " ".join(child.cmdline())
+            found += child.children() if "forkserver" in command else [child] * ("LokyProcess" in command)
     return found
 
 

@@ -1,16 +1,17 @@
 """The same tasks on a Dask cluster, through joblib's backend."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import joblib
-from distributed import Client, KilledWorker, WorkerPlugin
+from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
 from reportgen.errors import InputError
 from reportgen.parallel import worker
-from reportgen.parallel.pool import Pool
+from reportgen.parallel.fan_out import Pool
 from reportgen.versions import library_versions
 
 _WAIT_SECONDS = 15
@@ -41,6 +42,9 @@ class _ClusterPool(Pool):
         self._client.register_plugin(_Delivery(key, value), name=key)
         super().share(key)
 
+    def _performer(self) -> Callable[..., worker.Logged[Any]]:
+        return partial(_if_fit, library_versions(), super()._performer())
+
     def withdraw(self) -> None:
         if self._shared is not None:
             self._client.unregister_worker_plugin(self._shared)
@@ -63,11 +67,26 @@ def cluster_pool(scheduler: str) -> Iterator[Pool]:
 
 
 def _require_fit_workers(client: Any, scheduler: str) -> None:
-    """Documents state the driver's library versions, so the workers must have the same."""
     try:
         client.wait_for_workers(1, timeout=_WAIT_SECONDS)
     except TimeoutError:
         raise InputError(f"The scheduler at {scheduler} has no workers. Start some with `dask worker`.") from None
     for address, versions in client.run(library_versions, on_error="return").items():
-        if versions != library_versions():
-            raise InputError(f"The worker at {address} lacks this machine's versions of reportgen and its libraries.")
+        _require_same(address, versions if isinstance(versions, dict) else {}, library_versions())
+
+
+def _if_fit(wanted: dict[str, str], perform: Callable[..., Any], *arguments: Any) -> Any:
+    """Runs on the worker before every task, since workers may join at any time."""
+    _require_same(get_worker().address, library_versions(), wanted)
+    return perform(*arguments)
+
+
+def _require_same(address: str, found: dict[str, str], wanted: dict[str, str]) -> None:
+    """Documents state the driver's library versions, so the workers must have the same."""
+    for name, version in wanted.items():
+        if found.get(name) != version:
+            has = f"has {name} {found[name]}" if name in found else f"cannot load {name}"
+            raise InputError(
+                f"The worker at {address} {has}, and this machine has {version}. Stop it or install the same "
+                "versions there, then run again: nothing that was finished is lost."
+            )

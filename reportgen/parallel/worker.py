@@ -2,23 +2,27 @@
 
 import gc
 import importlib
-import math
+import logging
 import os
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from queue import SimpleQueue
+from typing import Any, Generic, Self, TypeVar
 
-# Libraries build millions of long-lived objects, which the default of 700 has the collector walk again and again.
+# Libraries build millions of long-lived objects, which the default threshold has the collector walk again and again.
 _GC_THRESHOLD = 100_000
-_STACK_WORDS = 2**16
 
-_F = TypeVar("_F", bound=Callable[..., Any])
+_T = TypeVar("_T")
+_log = logging.getLogger(__name__)
+_product_log = logging.getLogger("reportgen")
 
+is_command = False  # this process is the command line, not a user's program
 shared_by_key: dict[str, Any] = {}  # a cluster delivers each run's shared value here, once
-_one_at_a_time = threading.Lock()  # reused figures and Pango are not safe in a cluster worker's threads
+_one_at_a_time = threading.RLock()  # reused figures and Pango are not safe in a cluster worker's threads
 
 
 class Task(ABC):
@@ -26,7 +30,7 @@ class Task(ABC):
     def run(self, shared: Any) -> Any: ...
 
     def parts(self) -> list[Self]:
-        """Smaller tasks that together do this one's work, if a failure of this one would cost several engines."""
+        """Smaller tasks that together do this one's work, so that a failure costs only the part that causes it."""
         return []
 
 
@@ -35,22 +39,43 @@ class Failure:
     reason: str
 
 
-def with_stack_room(function: _F) -> _F:
-    """Gives the function's callees one large block for their frames.
+@dataclass(frozen=True)
+class Logged(Generic[_T]):
+    """A result from another process, with what was logged there meanwhile."""
 
-    CPython keeps frames in blocks of 16 kB, and maps and unmaps one each time a call crosses a block's end. Deep, busy
-    call trees, as in page layout and imports, do that thousands of times. A large frame gets a block twice its size.
-    """
-    function.__code__ = function.__code__.replace(co_stacksize=_STACK_WORDS)
-    return function
+    value: _T
+    records: list[logging.LogRecord]
+
+    def received(self) -> _T:
+        for record in self.records:
+            logging.getLogger(record.name).handle(record)
+        return self.value
 
 
-@with_stack_room
+def with_log(level: int, function: Callable[..., _T], *arguments: Any) -> Logged[_T]:
+    from logging.handlers import QueueHandler
+
+    records: SimpleQueue[logging.LogRecord] = SimpleQueue()
+    handler = QueueHandler(records)  # it turns a traceback into text, which can travel
+    with _one_at_a_time:
+        _product_log.setLevel(level)
+        _product_log.addHandler(handler)
+        try:
+            return Logged(function(*arguments), [records.get() for _ in range(records.qsize())])
+        finally:
+            _product_log.removeHandler(handler)
+
+
+def log_level() -> int:
+    return _product_log.getEffectiveLevel()
+
+
 def execute(shared: Any, index: int, task: Task) -> tuple[int, Any]:
     with _one_at_a_time:
         try:
             return index, task.run(shared_by_key[shared] if isinstance(shared, str) else shared)
         except Exception as error:
+            _log.debug("%s failed.", type(task).__name__, exc_info=True)
             return index, Failure(f"{type(error).__name__}: {error}")
         finally:
             gc.collect(0)  # a laid-out page is all cycles; freed at once, its memory serves the next while still cached
@@ -63,19 +88,24 @@ def tune_process() -> None:
         os.environ.setdefault(variable, "1")
 
 
-@with_stack_room
-def start_local(driver: int, preload: str) -> None:
-    from joblib.externals.loky import process_executor
-
-    # loky takes the growth from importing TensorFlow for a leak, and would replace the worker that just paid for it.
-    process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
+def import_ahead(modules: Iterable[str]) -> None:
     tune_process()
+    for module in modules:
+        with suppress(Exception):  # the task that needs it fails with the cause
+            importlib.import_module(module)
+
+
+def start_local(driver: int, preload: Iterable[str]) -> None:
     threading.Thread(target=_exit_with, args=(driver,), daemon=True).start()
-    importlib.import_module(preload)
+    import_ahead(preload)
 
 
 def _exit_with(driver: int) -> None:
     """A killed driver cannot stop its workers, so they watch for it."""
-    while os.getppid() == driver:
-        time.sleep(0.2)
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(driver)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
     os._exit(1)
