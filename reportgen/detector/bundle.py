@@ -2,13 +2,15 @@
 
 import hashlib
 import io
+import logging
 import os
 import zipfile
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -21,19 +23,21 @@ from reportgen.detector.scaling import Scaling
 from reportgen.errors import InputError
 from reportgen.fleet.history import Catalogue
 from reportgen.network.arrays import read_network
+from reportgen.network.compiled import KernelError, compiled_scorer
 from reportgen.network.files.keras_file import read_config, read_layers
 from reportgen.network.files.known_layers import require_few_bytes, require_known_layers
-from reportgen.network.scorer import Differentiable, Scorer
+from reportgen.network.scorer import Differentiable, DifferentiableScorer, Score
 from reportgen.store.files import replacing
 from reportgen.store.formats import require_format
-
-if TYPE_CHECKING:
-    from reportgen.network.keras_scorer import KerasScorer
 
 FORMAT_VERSION = 2
 DESCRIPTION, MODEL, REFERENCE = "detector.json", "model.keras", "reference.npy"
 PARITY_TOLERANCE = 1e-5
+_GRADIENT_TOLERANCE = 1e-3
 _BLANK_CHECKSUM = "0" * 64
+_FIRST_FORMAT_ID = "format_1_id"  # in the anonymised copy of a format 1 detector, whose id came from its bytes
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,18 +66,20 @@ class Detector:
 
     @cached_property
     def id(self) -> str:
-        """From the content: `detector.json` holds the hashes of the other two files."""
-        return hashlib.sha256(detector_files(self)[DESCRIPTION]).hexdigest()[:16]
+        """From the content, less the names that `anonymised` hides. It covers the other files by their hashes."""
+        description = detector_files(self)[DESCRIPTION]
+        content = msgspec.json.decode(description)
+        if content["format_version"] > 1:
+            description = _sealed(_without_names(content, ()))
+        return str(content.get(_FIRST_FORMAT_ID) or hashlib.sha256(description).hexdigest()[:16])
 
     @property
-    def scorer(self) -> Scorer:
-        compiled = None if self.parity is None else _compiled_scorer(self.model_file)
-        return compiled or _keras_scorer(self.model_file)
+    def scorer(self) -> DifferentiableScorer:
+        return _scorer(self.model_file, self.card.score, self.parity is not None)
 
     @property
     def differentiable(self) -> Differentiable:
-        compiled = None if self.parity is None else _compiled_gradient(self.model_file, self.window)
-        return compiled or _keras_scorer(self.model_file)
+        return self.scorer
 
 
 @dataclass(frozen=True)
@@ -93,35 +99,24 @@ class _Description:
 
 
 @lru_cache(maxsize=4)
-def _compiled_scorer(model_file: bytes) -> Scorer | None:
-    from reportgen.network.compiled.scorer import CompiledScorer
-
-    layers = read_layers(model_file)
-    network = read_network(layers)
-    return None if network is None else CompiledScorer(network, *layers[0].config["batch_shape"][1:])
-
-
-@lru_cache(maxsize=4)
-def _compiled_gradient(model_file: bytes, steps: int) -> Differentiable | None:
-    from reportgen.network.compiled.gradient import compiled_gradient
-
-    network = read_network(read_layers(model_file))
-    return None if network is None else compiled_gradient(model_file, network, steps)
-
-
-@lru_cache(maxsize=4)
-def _keras_scorer(model_file: bytes) -> "KerasScorer":
+def _scorer(model_file: bytes, score: Score, compiled: bool) -> DifferentiableScorer:
+    if network := compiled and read_network(read_layers(model_file)):
+        try:
+            return compiled_scorer(network, score)
+        except KernelError as error:
+            _log.warning("TensorFlow scores this detector, which is slower, because %s.", error)
+    else:
+        _log.info("TensorFlow scores this detector: the compiled scorer does not reproduce its network.")
     from reportgen.network.files.foreign_model import load_model
     from reportgen.network.keras_scorer import KerasScorer
 
-    return KerasScorer(load_model(model_file))
+    return KerasScorer(load_model(model_file), score)
 
 
-def scorer_for(model: Any) -> Scorer:
+def scorer_for(model: Any, score: Score = "mse") -> DifferentiableScorer:
     from reportgen.network.keras_scorer import model_to_bytes
 
-    model_file = model_to_bytes(model)
-    return _compiled_scorer(model_file) or _keras_scorer(model_file)
+    return _scorer(model_to_bytes(model), score, True)
 
 
 def make_detector(
@@ -136,32 +131,61 @@ def make_detector(
     card: ModelCard,
 ) -> Detector:
     """Bundle a Keras model. The compiled scorer is used only if it agrees with Keras on the reference windows."""
-    from reportgen.network.keras_scorer import model_to_bytes
+    from reportgen.network.keras_scorer import differences_from_keras, model_to_bytes
 
     reference = np.ascontiguousarray(reference, np.float32)
     thresholds = float(threshold), float(watch_threshold)
     model_file = model_to_bytes(model)
     detector = Detector(features, reference.shape[1], healthy, scaling, *thresholds, reference, card, model_file)
-    compiled = _compiled_scorer(model_file)
-    if compiled is None:
+    if read_network(read_layers(model_file)) is None:
         return detector
-    expected = np.square(reference - np.asarray(model(reference, training=False))).mean(axis=(1, 2), dtype=np.float64)
-    # Scores near zero are mostly float32 rounding in Keras too, so they are judged on the scale of the mean score.
-    parity = float(np.max(np.abs(compiled.scores(reference) - expected) / np.maximum(expected, expected.mean())))
-    return replace(detector, parity=parity) if parity <= PARITY_TOLERANCE else detector
+    parity, gradient_parity = differences_from_keras(
+        _scorer(model_file, card.score, True), model, reference, card.score
+    )
+    if parity <= PARITY_TOLERANCE and gradient_parity <= _GRADIENT_TOLERANCE:
+        return replace(detector, parity=parity)
+    _log.warning(
+        "TensorFlow will score this detector: the compiled scores differ from it by %.1g, gradients by %.1g.",
+        parity,
+        gradient_parity,
+    )
+    return detector
+
+
+def anonymised(detector: Detector, keep: Collection[str]) -> Detector:
+    """The same detector, id included, with numbers for the names of its training engines and files, but for `keep`."""
+    content = msgspec.json.decode(detector_files(detector)[DESCRIPTION])
+    hidden = _without_names(content, keep)
+    if hidden == content:
+        return detector
+    if content["format_version"] == 1:
+        hidden |= {"format_version": FORMAT_VERSION, "sha256": hidden.pop("files"), _FIRST_FORMAT_ID: detector.id}
+    return _from_description(_sealed(hidden), detector.reference, detector.model_file)
+
+
+def _without_names(content: dict[str, Any], keep: Collection[str]) -> dict[str, Any]:
+    card = dict(content["card"])
+    for what, keys in (("engine", ("fitted_engines", "held_out_engines", "fingerprints")), ("file", ("sources",))):
+        names = dict.fromkeys(name for key in keys for name in card[key])
+        new = {name: name if name in keep else f"training {what} {number}" for number, name in enumerate(names, 1)}
+        for key in keys:
+            renamed = [new[name] for name in card[key]]
+            card[key] = dict(zip(renamed, card[key].values(), strict=True)) if isinstance(card[key], dict) else renamed
+    return content | {"card": card}
 
 
 def detector_files(detector: Detector) -> dict[str, bytes]:
     reference = io.BytesIO()
     np.save(reference, detector.reference)
     files = {MODEL: detector.model_file, REFERENCE: reference.getvalue()}
-    return files | {DESCRIPTION: detector.stored_description or _describe(detector, files)}
+    head = {"format_version": FORMAT_VERSION, "sha256": _hashes(files)}
+    return files | {DESCRIPTION: detector.stored_description or _sealed(head | _described(detector))}
 
 
-def _describe(detector: Detector, files: dict[str, bytes]) -> bytes:
+def _sealed(content: dict[str, Any]) -> bytes:
     """The description's own checksum is taken with zeros in its place."""
-    head = {"format_version": FORMAT_VERSION, "sha256": _hashes(files) | {DESCRIPTION: _BLANK_CHECKSUM}}
-    blank = _laid_out(msgspec.json.encode(head | _described(detector), enc_hook=lambda value: value.tolist()))
+    content = content | {"sha256": content["sha256"] | {DESCRIPTION: _BLANK_CHECKSUM}}
+    blank = _laid_out(msgspec.json.encode(content, enc_hook=lambda value: value.tolist()))
     return blank.replace(_BLANK_CHECKSUM.encode(), hashlib.sha256(blank).hexdigest().encode(), 1)
 
 
@@ -202,11 +226,14 @@ def _read_detector(folder: Path) -> Detector:
     files = {name: (folder / name).read_bytes() for name in (MODEL, REFERENCE)}
     require_known_layers(read_config(files[MODEL]))
     _require_unchanged(files, description, content)
-    described = msgspec.convert(content, _Description, dec_hook=lambda _, value: np.array(value, np.float64))
-    reference = np.load(io.BytesIO(files[REFERENCE]), allow_pickle=False)
+    return _from_description(description, np.load(io.BytesIO(files[REFERENCE]), allow_pickle=False), files[MODEL])
+
+
+def _from_description(description: bytes, reference: Singles, model_file: bytes) -> Detector:
+    described = msgspec.json.decode(description, type=_Description, dec_hook=lambda _, value: np.array(value, float))
     if reference.shape[1:] != (described.window, len(described.features)):
         raise ValueError(f"{REFERENCE} does not match its window and features")
-    detector = Detector(reference=reference, model_file=files[MODEL], **_described(described))
+    detector = Detector(reference=reference, model_file=model_file, **_described(described))
     object.__setattr__(detector, "stored_description", description)
     return detector
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from reportgen.detector.life_model import ForecastFigures
 from reportgen.detector.results import Detection
+from reportgen.network.scorer import Score
 
 
 class ThresholdRule(StrEnum):
@@ -75,3 +76,4 @@ class ModelCard:
     trained_until: date | None = None  # it learnt from the reported fleet's own rows up to this date
     alerts_per_1000: float | None = None  # flights of the healthy training histories
     forecast: ForecastFigures | None = None  # out of fold
+    score: Score = "mse"

@@ -43,6 +43,8 @@ class Network:
     layers: tuple[Layer, ...]
     skip: float
     sign: float
+    steps: int
+    features: int
 
 
 class _UnsupportedError(Exception):
@@ -55,7 +57,7 @@ _IDLE_AT_INFERENCE = {"Dropout", "GaussianDropout", "GaussianNoise", "SpatialDro
 def read_network(saved: list[SavedLayer]) -> Network | None:
     """The chain of layers, or None for any other architecture."""
     source, *chain = saved
-    steps = source.config["batch_shape"][1]
+    _, steps, features = source.config["batch_shape"]
     skip, sign = 0.0, 1.0
     try:
         if len(chain) > 1 and chain[-1].kind in ("Add", "Subtract"):
@@ -64,7 +66,7 @@ def read_network(saved: list[SavedLayer]) -> Network | None:
         layers = tuple(_read_chain(chain, steps))
     except _UnsupportedError:
         return None
-    return Network(layers, skip, sign) if layers else None
+    return Network(layers, skip, sign, steps, features) if layers else None
 
 
 def _require(condition: bool) -> None:

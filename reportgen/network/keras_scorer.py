@@ -12,35 +12,63 @@ import numpy as np
 
 from reportgen.arrays import Floats, Singles
 from reportgen.network.files.keras_file import CONFIG, METADATA, WEIGHTS
-from reportgen.network.scorer import GRADIENT_BATCH, in_batches
+from reportgen.network.forks import require_usable_tensorflow
+from reportgen.network.scorer import DifferentiableScorer, Score, mean_error
 from reportgen.network.tensorflow_setup import keras, tf
 
-_OUTPUT_BATCH = 512
+_OUTPUT_BATCH, _GRADIENT_BATCH = 512, 100
 
 
-def score_gradient(output: Callable[[Any], Any], windows: Any) -> Any:
+def score_gradient(output: Callable[[Any], Any], windows: Any, score: Score) -> Any:
+    windows = tf.convert_to_tensor(windows)
     with tf.GradientTape() as tape:
         tape.watch(windows)
-        scores = tf.reduce_mean(tf.square(windows - output(windows)), axis=(1, 2))
+        scores = tf.reduce_mean((tf.abs if score == "mae" else tf.square)(windows - output(windows)), axis=(1, 2))
     return tape.gradient(scores, windows)
 
 
 class KerasScorer:
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, score: Score = "mse") -> None:
         def output(windows: Any) -> Any:
             return model(windows, training=False)
 
+        self._score = score
         self._output = tf.function(output, jit_compile=True, autograph=False)
-        self._gradient = tf.function(lambda windows: score_gradient(output, windows), jit_compile=True, autograph=False)
+        self._gradient = tf.function(lambda x: score_gradient(output, x, score), jit_compile=True, autograph=False)
 
     def reconstruct(self, windows: Singles) -> Singles:
-        return in_batches(self._output, windows, _OUTPUT_BATCH)
+        return _in_batches(self._output, windows, _OUTPUT_BATCH)
 
     def scores(self, windows: Singles) -> Floats:
-        return np.asarray(np.square(windows - self.reconstruct(windows)).mean(axis=(1, 2), dtype=np.float64))
+        return mean_error(windows - self.reconstruct(windows), self._score)
 
     def gradients(self, windows: Singles) -> Singles:
-        return in_batches(self._gradient, windows, GRADIENT_BATCH)
+        return _in_batches(self._gradient, windows, _GRADIENT_BATCH)
+
+
+def _in_batches(function: Callable[[Singles], Any], windows: Singles, size: int) -> Singles:
+    """Every call has one shape, so it is compiled once and a result does not depend on how many come with it."""
+    require_usable_tensorflow()
+    results = np.empty(windows.shape, np.float32)
+    for first in range(0, len(windows), size):
+        part = windows[first : first + size]
+        batch = np.zeros((size, *windows.shape[1:]), np.float32)
+        batch[: len(part)] = part
+        results[first : first + size] = np.asarray(function(batch))[: len(part)]
+    return results
+
+
+def differences_from_keras(
+    scorer: DifferentiableScorer, model: Any, windows: Singles, score: Score
+) -> tuple[float, float]:
+    """The largest relative difference in the windows' scores, and the median one in their gradients."""
+    expected = mean_error(windows - np.asarray(model(windows, training=False)), score)
+    # Scores near zero are mostly float32 rounding in Keras too, so they are judged on the scale of the mean score.
+    scores = np.abs(scorer.scores(windows) - expected) / np.maximum(expected, expected.mean())
+    slopes = np.asarray(score_gradient(model, windows, score))
+    # At a kink, as of ReLU or the absolute error, rounding alone picks the side: a few windows may differ.
+    gradients = np.abs(scorer.gradients(windows) - slopes).max(axis=(1, 2)) / np.abs(slopes).max()
+    return float(scores.max()), float(np.median(gradients))
 
 
 def model_to_bytes(model: Any) -> bytes:

@@ -1,4 +1,4 @@
-"""Keeps what TensorFlow's and LiteRT's C++ sides print, whatever their log level, from the user's terminal."""
+"""Keeps what TensorFlow's C++ side prints, whatever its log level, from the user's terminal."""
 
 import os
 import sys

@@ -1,21 +1,12 @@
 """What the rest of the product knows about a network."""
 
-from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
 from reportgen.arrays import Floats, Singles
 
-GRADIENT_BATCH = 100
-
-
-class Scorer(Protocol):
-    def scores(self, windows: Singles) -> Floats:
-        """The mean squared reconstruction error of each of (n, T, F) windows."""
-
-    def reconstruct(self, windows: Singles) -> Singles:
-        """The network's output for each window."""
+Score = Literal["mse", "mae"]  # a window's mean squared, or mean absolute, reconstruction error
 
 
 class Differentiable(Protocol):
@@ -23,12 +14,17 @@ class Differentiable(Protocol):
         """The gradient of each window's score with respect to its cells, (n, T, F)."""
 
 
-def in_batches(function: Callable[[Singles], Any], windows: Singles, size: int) -> Singles:
-    """Every call has one shape, so it is compiled once and a result does not depend on how many come with it."""
-    results = np.empty(windows.shape, np.float32)
-    for first in range(0, len(windows), size):
-        part = windows[first : first + size]
-        batch = np.zeros((size, *windows.shape[1:]), np.float32)
-        batch[: len(part)] = part
-        results[first : first + size] = np.asarray(function(batch))[: len(part)]
-    return results
+class Scorer(Protocol):
+    def scores(self, windows: Singles) -> Floats:
+        """The score of each of (n, T, F) windows."""
+
+    def reconstruct(self, windows: Singles) -> Singles:
+        """The network's output for each window."""
+
+
+class DifferentiableScorer(Scorer, Differentiable, Protocol):
+    pass
+
+
+def mean_error(errors: Singles, score: Score) -> Floats:
+    return np.asarray((np.abs if score == "mae" else np.square)(errors).mean(axis=(1, 2), dtype=np.float64))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Singles
+from reportgen.network.forks import require_usable_tensorflow
 from reportgen.network.tensorflow_setup import keras, tf
 from reportgen.progress import Progress
 
@@ -38,6 +39,7 @@ def fit(
     `draw` gives one round's examples, already shuffled and equally many each time; a last partial batch is left out.
     With `validation`, training stops after `patience` rounds without a lower value and keeps the best weights.
     """
+    require_usable_tensorflow()
     run_round = _compile(model, loss)
     best, best_round, best_weights = math.inf, 0, None
     progress.step(STAGE, 0, rounds)

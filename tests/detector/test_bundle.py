@@ -8,7 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from reportgen.detector.bundle import DESCRIPTION, MODEL, REFERENCE, detector_files, open_detector, save_detector
+from reportgen.detector.bundle import (
+    DESCRIPTION,
+    MODEL,
+    REFERENCE,
+    anonymised,
+    detector_files,
+    open_detector,
+    save_detector,
+)
 from reportgen.errors import InputError
 
 RELEASED = Path(__file__).parents[1] / "store/format-1/evidence.zip"
@@ -68,3 +76,15 @@ def test_windows_line_ends_change_nothing(current):
     before = open_detector(current).id
     (current / DESCRIPTION).write_bytes((current / DESCRIPTION).read_bytes().replace(b"\n", b"\r\n"))
     assert open_detector(current).id == before
+
+
+@pytest.mark.parametrize("folder", ["released", "current"])
+def test_an_anonymised_copy_keeps_the_id_and_names_only_the_engines_asked_for(folder, request, tmp_path):
+    detector = open_detector(request.getfixturevalue(folder))
+    kept, *others = detector.card.fitted_engines + detector.card.held_out_engines
+    save_detector(anonymised(detector, [kept]), tmp_path / "copy")
+    copy = open_detector(tmp_path / "copy")
+    assert (copy.id, copy.card.fitted_engines[:2]) == (detector.id, (kept, "training engine 2"))
+    assert list(copy.card.fingerprints.values()) == list(detector.card.fingerprints.values())
+    text = (tmp_path / "copy" / DESCRIPTION).read_text("utf-8")
+    assert not [name for name in (*others, *detector.card.sources) if f'"{name}"' in text]

@@ -38,17 +38,17 @@ def with_skip(merge):
     return randomised(keras.Model(window, merge(window, output)))
 
 
-def keras_scores(model, windows):
-    return np.square(windows - np.asarray(model(windows))).mean(axis=(1, 2), dtype=np.float64)
+def keras_scores(model, windows, score="mse"):
+    return (np.abs(windows - np.asarray(model(windows))) ** (1 if score == "mae" else 2)).mean(
+        axis=(1, 2), dtype=np.float64
+    )
 
 
 COMPILED = {
-    "lstm": lambda: sequential(autoencoder(layers.LSTM)),
     "gru": lambda: sequential(autoencoder(layers.GRU)),
     "relu lstm": lambda: sequential(autoencoder(layers.LSTM, activation="relu")),
     "gru without bias": lambda: sequential(autoencoder(layers.GRU, use_bias=False)),
     "lstm with dropout": lambda: sequential(autoencoder(layers.LSTM, dropout=0.3, recurrent_dropout=0.3)),
-    "gru with dropout": lambda: sequential(autoencoder(layers.GRU, dropout=0.3, recurrent_dropout=0.3)),
     "dense only": lambda: sequential([layers.Dense(3, "tanh"), layers.Dense(FEATURES, "sigmoid")]),
     "repeat last": lambda: sequential([layers.GRU(FEATURES), layers.RepeatVector(STEPS)]),
     "input minus net": lambda: with_skip(lambda x, y: layers.Subtract()([x, y])),

@@ -80,6 +80,7 @@ load = intrinsic(_type_load)
 store = intrinsic(_type_store)
 at_least = _binary(lambda builder, x, bound: builder.select(builder.fcmp_ordered(">", bound, x), bound, x))
 at_most = _binary(lambda builder, x, bound: builder.select(builder.fcmp_ordered("<", bound, x), bound, x))
+above = _binary(lambda builder, x, bound: builder.uitofp(builder.fcmp_ordered(">", x, bound), _VECTOR))  # 1 or 0
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")

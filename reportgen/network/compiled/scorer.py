@@ -1,88 +1,69 @@
-"""The compiled scorer: lays a network out in memory for the kernel, and spreads large batches over the cores."""
+"""The compiled scorer: checks the kernel against known answers, and spreads large batches over the cores."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 
 import numba
 import numpy as np
 
 from reportgen.arrays import Floats, Singles
-from reportgen.network.arrays import Kind, Network
-from reportgen.network.compiled.kernel import BLOCK, forward
-from reportgen.network.compiled.lanes import LANES
+from reportgen.network.arrays import Network
+from reportgen.network.compiled import known_answers
+from reportgen.network.compiled.cache import cached_kernel
+from reportgen.network.compiled.kernel import run_tiles
+from reportgen.network.compiled.layout import Layout
+from reportgen.network.scorer import Score
 
 _WINDOWS_WORTH_A_THREAD = 8192
-_CACHE_LINE = 16  # float32 values
+
+
+def _gives_known_answers(kernel: Callable[..., None]) -> bool:
+    return known_answers.are_given_by(partial(CompiledScorer, kernel=kernel))
+
+
+_SOURCES = ("forward.py", "backward.py", "lanes.py", "../arrays.py")
+_checked_kernel = cached_kernel(*_SOURCES, check=_gives_known_answers, nogil=True, _nrt=False, error_model="numpy")(
+    run_tiles
+)
 
 
 class CompiledScorer:
-    def __init__(self, network: Network, steps: int, features: int) -> None:
-        self._shape = (steps, features)
-        self._skip, self._sign = network.skip, network.sign
-        self._parts: list[Singles] = []
-        source, stride, columns = self._reserve(steps * features), features * LANES, features
-        widest = max(layer.kernel.shape[1] for layer in network.layers) + BLOCK
-        scratch = [self._reserve(widest) for _ in ("fed", "gates", "cell")]
-        plan = []
-        for layer in network.layers:
-            rows = layer.kernel.shape[1]
-            gates = {Kind.DENSE: 1, Kind.LSTM: 4, Kind.GRU: 3}[layer.kind]
-            recurrent_rows = 0 if layer.kind == Kind.DENSE else layer.units
-            shapes = (layer.kernel.shape, layer.recurrent_kernel.shape)
-            if layer.units < 1 or shapes != ((columns, gates * layer.units), (recurrent_rows, rows)):
-                raise ValueError("its weights do not match its layers")  # the kernel checks no bounds
-            varies = stride > 0 if layer.kind == Kind.DENSE else layer.returns_sequence
-            target = self._reserve((steps if varies else 1) * layer.units + BLOCK)
-            target_stride = layer.units * LANES if varies else 0
-            weights = [self._matrix(layer.kernel), self._bias(layer.bias)]
-            weights += [self._matrix(layer.recurrent_kernel), self._bias(layer.recurrent_bias)]
-            sizes = [layer.kind, layer.activation, columns, layer.units, rows]
-            plan.append([*sizes, *weights, source, stride, target, target_stride, *scratch])
-            source, stride, columns = target, target_stride, layer.units
-        if columns != features:
-            raise ValueError("its output is not as wide as its input")
-        self._plan = np.array(plan, np.int64)
-        self._image = np.concatenate(self._parts)
+    def __init__(self, network: Network, score: Score, kernel: Callable[..., None] = _checked_kernel) -> None:
+        self._network, self._score, self._kernel = network, score, kernel
+        self._forward = Layout(network, slopes=False)
+        self._nothing = np.empty((0, network.steps, network.features), np.float32)
+
+    @cached_property
+    def _backward(self) -> Layout:
+        return Layout(self._network, slopes=True)
 
     def scores(self, windows: Singles) -> Floats:
-        return self._run(windows, np.empty((0, *self._shape), np.float32))
+        return self._run(self._forward, windows, self._nothing)
 
     def reconstruct(self, windows: Singles) -> Singles:
-        outputs = np.empty(windows.shape, np.float32)
-        self._run(windows, outputs)
+        self._run(self._forward, windows, outputs := np.empty(windows.shape, np.float32))
         return outputs
 
-    def _run(self, windows: Singles, outputs: Singles) -> Floats:
-        if windows.shape[1:] != self._shape:
-            raise ValueError(f"expected windows of shape {self._shape}, got {windows.shape[1:]}")
+    def gradients(self, windows: Singles) -> Singles:
+        self._run(self._backward, windows, slopes := np.empty(windows.shape, np.float32))
+        return slopes
+
+    def _run(self, layout: Layout, windows: Singles, cells: Singles) -> Floats:
+        if windows.shape[1:] != self._nothing.shape[1:]:
+            raise ValueError(f"expected windows of shape {self._nothing.shape[1:]}, got {windows.shape[1:]}")
         scores = np.empty(len(windows))
+        run = partial(self._run_part, layout)
         threads = min(numba.config.NUMBA_NUM_THREADS, len(windows) // _WINDOWS_WORTH_A_THREAD)
         if threads < 2:
-            self._run_part(windows, scores, outputs)
+            run(windows, scores, cells)
         else:
             with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(self._run_part, *(np.array_split(each, threads) for each in (windows, scores, outputs))))
+                list(pool.map(run, *(np.array_split(each, threads) for each in (windows, scores, cells))))
         return scores
 
-    def _run_part(self, windows: Singles, scores: Floats, outputs: Singles) -> None:
-        # A private copy makes the scorer safe in threads; aligning it keeps each row within whole cache lines.
-        space = np.empty(len(self._image) + _CACHE_LINE, np.float32)
-        memory = space[-(space.ctypes.data // space.itemsize) % _CACHE_LINE :][: len(self._image)]
-        memory[:] = self._image
+    def _run_part(self, layout: Layout, windows: Singles, scores: Floats, cells: Singles) -> None:
         # One array type means one compilation, and Numba counts a read-only array as another type.
         windows = np.require(windows, np.float32, ["C_CONTIGUOUS", "WRITEABLE"])
-        forward(memory, self._plan, self._skip, self._sign, windows, scores, outputs)
-
-    def _place(self, values: Singles) -> int:
-        offset = sum(map(len, self._parts))
-        self._parts.append(np.pad(values.ravel(), (0, -values.size % _CACHE_LINE)))
-        return offset
-
-    def _reserve(self, rows: int) -> int:
-        return self._place(np.zeros(rows * LANES, np.float32))
-
-    def _matrix(self, kernel: Singles) -> int:
-        padded = np.pad(kernel, ((0, 0), (0, -kernel.shape[1] % BLOCK)))
-        return self._place(padded.reshape(len(kernel), padded.shape[1] // BLOCK, BLOCK).transpose(1, 0, 2))
-
-    def _bias(self, bias: Singles) -> int:
-        return self._place(np.repeat(np.pad(bias, (0, -len(bias) % BLOCK)), LANES))
+        skip, sign = self._network.skip, self._network.sign
+        self._kernel(layout.memory(), layout.plan, skip, sign, self._score == "mae", windows, scores, cells)

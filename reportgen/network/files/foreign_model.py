@@ -31,6 +31,7 @@ from reportgen.network.files.known_layers import (
 )
 from reportgen.network.files.legacy_config import input_shape, modernise
 from reportgen.network.files.plain_hdf5 import entries, read_arrays
+from reportgen.network.forks import require_usable_tensorflow
 
 MAX_CONFIG_BYTES = 5_000_000
 MAX_WINDOW = 1000
@@ -80,6 +81,7 @@ def read_model(content: bytes) -> SavedModel:
 
 
 def build_model(saved: SavedModel) -> Any:
+    require_usable_tensorflow()
     with _damage_reported("Keras cannot rebuild the model"), warnings.catch_warnings(action="ignore"):
         _require_small_autoencoder(_outline(saved.config), saved)
         model = _from_config(saved.config)
