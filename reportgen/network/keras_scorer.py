@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Floats, Singles
+from reportgen.network.files.foreign_model import PASSES_MASKS, recurrent_layers
 from reportgen.network.files.keras_file import CONFIG, METADATA, WEIGHTS
 from reportgen.network.forks import require_usable_tensorflow
 from reportgen.network.scorer import DifferentiableScorer, Score, mean_error
@@ -76,13 +77,16 @@ def model_to_bytes(model: Any) -> bytes:
     described = keras.saving.serialize_keras_object(model)
     bare = keras.saving.deserialize_keras_object(described | {"compile_config": None})
     bare.set_weights(model.get_weights())
+    metadata = {"keras_version": keras.__version__}
+    if any(layer.supports_masking for layer in recurrent_layers(model)):
+        metadata[PASSES_MASKS] = True
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.keras")
         bare.save(path)
         with zipfile.ZipFile(path) as saved:
             config = json.loads(saved.read(CONFIG), object_hook=_without_address)
             members = {
-                METADATA: json.dumps({"keras_version": keras.__version__}).encode(),
+                METADATA: json.dumps(metadata).encode(),
                 CONFIG: json.dumps(config).encode(),
                 WEIGHTS: saved.read(WEIGHTS),
             }

@@ -37,6 +37,10 @@ MAX_CONFIG_BYTES = 5_000_000
 MAX_WINDOW = 1000
 MAX_LAYER_CELLS = 250_000  # of one layer's output for one window
 
+# From this release on, Keras's recurrent layers drop a mask. A bundle's metadata says if its model is from before.
+_DROPS_MASKS_SINCE = (3, 16)
+PASSES_MASKS = "recurrent_layers_pass_masks"
+
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _KERAS_213_LAYERS = "_layer_checkpoint_dependencies"
 _MALFORMED = (
@@ -51,10 +55,18 @@ class SavedModel:
     """A checked file, which Keras has not seen yet."""
 
     config: Config
-    window: int
-    width: int
+    shape: tuple[int, ...]  # of one input: cycles and features, or features alone
     is_keras2: bool
+    passes_masks: bool  # from one recurrent layer to the next
     weights: _Arrays | list[list[NDArray[Any]]]  # by path as in a Keras 3 file, or layer by layer from HDF5
+
+    @property
+    def window(self) -> int:
+        return math.prod(self.shape[:-1])
+
+    @property
+    def width(self) -> int:
+        return self.shape[-1]
 
 
 def read_model_file(path: Path) -> SavedModel:
@@ -93,7 +105,32 @@ def build_model(saved: SavedModel) -> Any:
         raise InputError("The model's weights hold NaN or infinite values; its training may have diverged.")
     if saved.is_keras2:
         _restore_hard_sigmoid_slope(model)
-    return model
+    for layer in recurrent_layers(model) if saved.passes_masks else ():
+        layer.supports_masking = True
+    return model if len(saved.shape) == 2 else _on_windows_of_one(model, saved.width)
+
+
+def recurrent_layers(model: Any) -> list[Any]:
+    return [layer for layer in _all_layers(model) if hasattr(layer, "cell")]
+
+
+def _on_windows_of_one(model: Any, width: int) -> Any:
+    """A plain stack of dense layers is rebuilt as one, which the compiled scorer takes. Anything else is wrapped."""
+    from reportgen.network.tensorflow_setup import keras
+
+    window, layers = keras.Input((1, width), name="window"), keras.layers
+    rows = np.random.default_rng(0).normal(size=(8, width)).astype(np.float32)
+    dense = [layer for layer in _all_layers(model) if isinstance(layer, layers.Dense)]
+    if dense and [layer.kernel.shape[0] for layer in dense] + [width] == [width] + [layer.units for layer in dense]:
+        copies = [layers.Dense.from_config(layer.get_config() | {"name": f"dense_{at}"}) for at, layer in enumerate(dense)]
+        stack = keras.Sequential([window, *copies], name="rows")
+        stack.set_weights([weight for layer in dense for weight in layer.get_weights()])
+        idle = (keras.Model, layers.InputLayer, layers.Dropout)
+        is_plain = all(isinstance(layer, (layers.Dense, *idle)) for layer in _all_layers(model))
+        if is_plain and np.allclose(stack(rows[:, None])[:, 0], model(rows), atol=1e-6):
+            return stack
+    row = layers.Reshape((width,), name="window_as_row")(window)
+    return keras.Model(window, layers.Reshape((1, width), name="row_as_window")(model(row)), name="windows_of_one")
 
 
 @contextmanager
@@ -111,12 +148,12 @@ def _read_hdf5(content: bytes) -> SavedModel:
             raise InputError("The model file holds weights but no architecture. Save it with model.save().")
         config = _checked_config(file.attrs["model_config"])
         arrays = read_arrays(file)
-        store = file["model_weights"]
+        store, metadata = file["model_weights"], {"keras_version": _text(file.attrs.get("keras_version", "2"))}
         layers = [
             [arrays[f"model_weights/{layer}/{name}"] for name in _names(store[layer], "weight_names")]
             for layer in _names(store, "layer_names")
         ]
-        return _saved(config, _text(file.attrs.get("keras_version", "2")), [layer for layer in layers if layer])
+        return _saved(config, metadata, [layer for layer in layers if layer])
 
 
 def _read_zip(content: bytes) -> SavedModel:
@@ -125,10 +162,10 @@ def _read_zip(content: bytes) -> SavedModel:
             raise InputError(f"The model file is a zip but not a Keras model: it has no {absent[0]}.")
         require_few_bytes(sum(member.file_size for member in archive.infolist()))
         config = _checked_config(_member(archive, CONFIG))
-        version = json.loads(_member(archive, METADATA)[:MAX_CONFIG_BYTES])["keras_version"]
+        metadata = json.loads(_member(archive, METADATA)[:MAX_CONFIG_BYTES])
         with h5py.File(io.BytesIO(_member(archive, WEIGHTS))) as file:
             renamed = _keras3_paths(entries(file))
-            return _saved(config, version, {renamed[path]: array for path, array in read_arrays(file).items()})
+            return _saved(config, metadata, {renamed[path]: array for path, array in read_arrays(file).items()})
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -149,12 +186,13 @@ def _checked_config(text: str | bytes) -> Config:
     return config
 
 
-def _saved(config: Config, version: str, weights: _Arrays | list[list[NDArray[Any]]]) -> SavedModel:
-    window, width = input_shape(config)
-    if window > MAX_WINDOW:
+def _saved(config: Config, metadata: Config, weights: _Arrays | list[list[NDArray[Any]]]) -> SavedModel:
+    shape = input_shape(config)
+    if (window := math.prod(shape[:-1])) > MAX_WINDOW:
         raise InputError(f"The model takes windows of {window:,} cycles; the limit is {MAX_WINDOW:,}.")
-    is_keras2 = version.startswith("2")
-    return SavedModel(modernise(config, is_keras2, [window, width]), window, width, is_keras2, weights)
+    version = tuple(map(int, re.findall(r"\d+", metadata["keras_version"])[:2]))
+    is_keras2, passes_masks = version < (3,), version < _DROPS_MASKS_SINCE or PASSES_MASKS in metadata
+    return SavedModel(modernise(config, is_keras2, shape), tuple(shape), is_keras2, passes_masks, weights)
 
 
 def _text(value: str | bytes) -> str:
@@ -215,10 +253,10 @@ def _require_small_autoencoder(outline: Any, saved: SavedModel) -> None:
         if cells > MAX_LAYER_CELLS:
             raise InputError(f"A layer of the model makes {cells:,} values a window; the limit is {MAX_LAYER_CELLS:,}.")
     shapes = [tuple(output.shape[1:]) for output in outline.outputs]
-    if shapes != [(saved.window, saved.width)]:
+    if shapes != [saved.shape]:
         returned = " and ".join(" × ".join(map(str, shape)) for shape in shapes)
         raise InputError(
-            f"The model is not an autoencoder: it takes windows of {saved.window} × {saved.width} "
+            f"The model is not an autoencoder: it takes windows of {' × '.join(map(str, saved.shape))} "
             f"and returns {returned}, so there is no reconstruction error to score."
         )
 

@@ -29,7 +29,7 @@ def modernise(model: Config, is_keras2: bool, window_shape: list[int] | None = N
 
 
 def input_shape(model: Config) -> list[int]:
-    """Cycles and features of the windows that the model takes."""
+    """Cycles and features of the windows that the model takes; the features alone if it takes single rows."""
     layers = _layers(model)
     inputs = [layer["config"] for layer in layers if layer["class_name"] == "InputLayer"]
     if len(inputs) > 1:
@@ -40,9 +40,10 @@ def input_shape(model: Config) -> list[int]:
     shape = list(declared[1:])
     if len(shape) == 2 and shape[0] is None:
         shape[0] = next((entry["n"] for entry in dictionaries(model) if "n" in entry), None)
-    if len(shape) != 2 or not all(isinstance(size, int) and size > 0 for size in shape):
+    if len(shape) not in (1, 2) or not all(isinstance(size, int) and size > 0 for size in shape):
         raise InputError(
-            f"The model takes inputs of shape {tuple(shape)}; a detector takes a fixed number of cycles × features."
+            f"The model takes inputs of shape {tuple(shape)}; a detector takes a fixed number of cycles × features, "
+            "or one row of features."
         )
     return shape
 
