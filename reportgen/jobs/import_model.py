@@ -17,6 +17,7 @@ def import_model(options: ImportOptions, progress: Progress) -> Detector:
         scaler=options.scaler,
         scaling=options.scaling,
         features=options.features,
+        score=options.score,
         threshold=options.threshold,
         scaled=options.scaled,
         histories=options.histories,

@@ -15,6 +15,7 @@ from reportgen.detector.scaling import Scaling
 from reportgen.detector.scoring import NoNetwork, scorable_rows, score_prepared, with_threshold
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
+from reportgen.network.scorer import Score
 from reportgen.training.model_card import describe_model
 from reportgen.training.reference import reference_windows
 
@@ -62,12 +63,13 @@ def classic_detector(
     recipe: Literal["classic", "imported"],
     seed: int | None,
     threshold: float | None,
+    score: Score = "mse",
     multiplier: float = MULTIPLIER,
     caveats: Sequence[Caveat] = (),
 ) -> Detector:
-    scorer = scorer_for(model)
+    scorer = scorer_for(model, score)
     fitted = score_prepared(training.fitted, scorer, np.inf)
-    scores = _healthy_scores(fitted, training.healthy_fraction)
+    scores = healthy_scores(fitted, training.healthy_fraction)
     if not np.isfinite(scores).all():
         raise InputError("The model gives scores that are not finite on the training data; its weights may be NaN.")
     level = _mean_plus_sd(scores, multiplier) if threshold is None else threshold
@@ -76,7 +78,7 @@ def classic_detector(
 
     # A given threshold means nothing on another score, so the baseline gets one with as many healthy flags.
     plain = score_prepared(training.fitted, NoNetwork(), np.inf)
-    plain_scores = _healthy_scores(plain, training.healthy_fraction)
+    plain_scores = healthy_scores(plain, training.healthy_fraction)
     plain_level = (
         _mean_plus_sd(plain_scores, multiplier)
         if threshold is None
@@ -97,6 +99,7 @@ def classic_detector(
         scored=score_prepared(training.held_out, scorer, level) or fitted,
         no_network=score_prepared(training.held_out, NoNetwork(), plain_level) or with_threshold(plain, plain_level),
         caveats=caveats,
+        score=score,
     )
     return make_detector(
         model,
@@ -110,8 +113,8 @@ def classic_detector(
     )
 
 
-def watch_threshold(healthy_scores: Floats, threshold: float) -> float:
-    usual = float(np.median(healthy_scores[healthy_scores <= threshold]))
+def watch_threshold(scores: Floats, threshold: float) -> float:
+    usual = float(np.median(scores[scores <= threshold]))
     return usual + WATCH_SHARE * (threshold - usual)
 
 
@@ -119,5 +122,5 @@ def _mean_plus_sd(scores: Floats, multiplier: float) -> float:
     return float(scores.mean() + multiplier * scores.std())
 
 
-def _healthy_scores(engines: Sequence[ScoredEngine], fraction: float) -> Floats:
+def healthy_scores(engines: Sequence[ScoredEngine], fraction: float) -> Floats:
     return np.concatenate([engine.scores[healthy_rows(engine, fraction)] for engine in engines])

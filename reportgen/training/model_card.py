@@ -12,7 +12,7 @@ from reportgen.detector.healthy.model import HealthyModel
 from reportgen.detector.metrics import evaluate_detection
 from reportgen.detector.results import ScoredEngine
 from reportgen.fleet.history import Fleet
-from reportgen.network.scorer import Scorer
+from reportgen.network.scorer import Score, Scorer
 
 CONSTANT_OUTPUT_BELOW = 0.1  # of the input's variance
 ROUNDING_STEP_FROM = 0.05  # of the alarms
@@ -38,6 +38,7 @@ def describe_model(
     scored: Sequence[ScoredEngine],
     no_network: Sequence[ScoredEngine],
     caveats: Sequence[Caveat] = (),
+    score: Score = "mse",
 ) -> ModelCard:
     """`scored` and `no_network` are the engines behind the card's figures, flagged with and without the model."""
     fitted = set(fitted_engines)
@@ -60,6 +61,7 @@ def describe_model(
         no_network=evaluate_detection(no_network),
         caveats=(*constant_output(scorer, reference), *rounding_steps(scorer, scored, healthy), *caveats),
         fingerprint_features=healthy.features,
+        score=score,
     )
 
 
@@ -80,7 +82,7 @@ def rounding_steps(scorer: Scorer, scored: Sequence[ScoredEngine], healthy: Heal
     leading = np.square(windows - scorer.reconstruct(windows)).sum(axis=1).argmax(axis=1)
     counts = np.zeros(len(healthy.features))
     for (engine, row), column in zip(alarms, leading, strict=True):
-        cells = slice(row - engine.window + 1, row + 1), column
+        cells = engine.window_rows(row), column
         counts[column] += np.abs(engine.readings[cells] - engine.healthy[cells]).max() <= (
             1.01 * healthy.resolution[column]
         )

@@ -69,6 +69,5 @@ def _last_score(engine: ScoredEngine) -> float:
 
 
 def _last_shift(engine: ScoredEngine) -> float:
-    end = scorable_rows(engine)[-1] + 1
-    deviations = (engine.readings - engine.healthy) / engine.noise
-    return float(np.abs(deviations[end - engine.window : end].mean(axis=0)).max())
+    deviations = ((engine.readings - engine.healthy) / engine.noise)[engine.window_rows(scorable_rows(engine)[-1])]
+    return float(np.abs(np.ma.masked_invalid(deviations).mean(axis=0)).max())

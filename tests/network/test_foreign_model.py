@@ -134,6 +134,16 @@ def test_old_hard_sigmoid_gates_keep_their_slope(saved):
     np.testing.assert_allclose(load_model(as_keras2(saved(model, "h5")))(WINDOWS), as_it_was(WINDOWS), atol=1e-6)
 
 
+def test_stacked_layers_skip_a_masked_row_as_they_did_in_keras_2(saved):
+    model = chain(L.Masking(), L.LSTM(4, return_sequences=True), L.LSTM(F, return_sequences=True))
+    with_gap = WINDOWS.copy()
+    with_gap[:, 3] = 0
+    closed_up = np.concatenate([np.delete(WINDOWS, 3, axis=1), WINDOWS[:, :1]], axis=1)
+    expected = np.asarray(model(closed_up))[:, [0, 1, 2, 2, 3, 4, 5, 6]]
+    opened = load_model(as_keras2(saved(model, "h5")))
+    np.testing.assert_allclose(scorer_for(opened).reconstruct(with_gap), expected, atol=1e-6)
+
+
 def test_half_precision_becomes_single(saved):
     model = chain(L.TimeDistributed(L.Dense(F, dtype="mixed_float16"), dtype="mixed_float16"))
     kernel, bias = model.get_weights()
@@ -166,7 +176,7 @@ def own_activation(inputs):
         (lambda: graph(lambda x: [L.Dense(F)(x), L.Dense(F)(x)]), "not an autoencoder"),
         (lambda: graph(lambda x: L.Dropout(0.5)(x, training=True)), "training=True"),
         (lambda: keras.Sequential([keras.Input((T, F), 1), L.GRU(F, stateful=True)]), "stateful"),
-        (lambda: keras.Sequential([keras.Input((F,)), L.Dense(F)]), "cycles × features"),
+        (lambda: keras.Sequential([keras.Input((2, T, F)), L.Dense(F)]), "cycles × features"),
         (lambda: chain(L.Dense(F, bias_initializer=keras.initializers.Constant(np.nan))), "NaN"),
     ],
 )

@@ -6,11 +6,14 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
+import reportgen
 from reportgen.detector.bundle import open_detector, save_detector
 from reportgen.detector.card import CaveatKind, ThresholdRule
 from reportgen.detector.metrics import evaluate_detection
 from reportgen.detector.validation.misfit import score_checked
 from reportgen.errors import InputError
+from reportgen.explainers.cycle import explain_cycle
+from reportgen.explainers.problem import Problem
 from reportgen.fleet.reading.headers import NASA_ORDER
 from reportgen.fleet.reading.read import read_fleet
 from reportgen.fleet.simulator import simulate_fleet
@@ -207,7 +210,12 @@ def test_failure_is_never_assumed(model):
         ({"features": ["cycle", "sensor2", "sensor3"]}, "'cycle', which is not a known sensor"),
         ({"scaling": None}, "--scaler, or --scaling"),
         ({"threshold": float("nan")}, "threshold must be"),
-        ({"threshold": 1e-12}, "No healthy window"),
+        ({"threshold": 1e-12}, "far below the scores of the healthy training windows"),
+        ({"threshold": 50}, "far above .* summed or root error, another scaler"),
+        (
+            {"scaling": None, "features": None, "scaler": MinMaxScaler().fit(frame_of(TRAINING)[list(NAMES[:2])])},
+            "fitted to 2 columns, and the model takes 3. Give the scaler",
+        ),
         ({"scaling": None, "scaler": MinMaxScaler().fit(READINGS[:, :2])}, "fitted to 2 columns"),
         ({"scaling": None, "scaler": MinMaxScaler().fit(READINGS[:, ::-1])}, "not fit the scaler: sensor11, sensor9"),
     ],
@@ -236,3 +244,66 @@ def test_the_scalers_names_mean_what_they_do_in_the_training_file(model, pickled
     frame = frame_of(TRAINING).set_axis(["engine", "cycle", *(f"Sensor{n}" for n in range(1, 25))], axis="columns")
     scaler = MinMaxScaler().fit(frame[["Sensor14", "Sensor5", "Sensor12"]])
     assert import_detector(model, read_fleet(frame), scaler=pickled(scaler)).features == NAMES
+
+
+@pytest.fixture(scope="module")
+def usual_absolute_error(model):
+    return import_detector(model, TRAINING, scaling="minmax", features=NAMES, score="mae").threshold
+
+
+def test_a_mean_absolute_error_is_scored_stored_and_explained(model, usual_absolute_error, tmp_path):
+    options = {"scaling": "minmax", "features": NAMES, "score": "mae", "threshold": usual_absolute_error}
+    save_detector(import_detector(model, TRAINING, **options), tmp_path)
+    detector = open_detector(tmp_path)
+    engine = score_checked(detector, TRAINING, scaled=False)[0]
+    window = engine.window_at(len(engine.scores) - 1)
+    expected = np.abs(window - keras.saving.load_model(model)(window[None])).mean()
+    assert (detector.card.score, engine.scores[-1]) == ("mae", pytest.approx(expected, rel=1e-5))
+    problem = Problem(detector.scorer, detector.reference, detector.threshold, detector.features)
+    explanation = explain_cycle(problem, detector.differentiable, window, "1", 1)
+    for attribution in explanation.attributions.values():
+        assert attribution.by_feature.sum() == pytest.approx(expected - problem.base_value, rel=0.05)
+
+
+def test_a_threshold_for_the_other_score_is_refused_with_that_cause(tmp_path):
+    network = keras.Sequential([keras.Input((6, 3)), keras.layers.Dense(3)])
+    network.set_weights([0.9 * np.eye(3), np.zeros(3)])
+    network.save(path := tmp_path / "model.keras")
+    options = {"scaling": "minmax", "features": NAMES}
+    squared, absolute = (import_detector(path, TRAINING, score=each, **options).threshold for each in ("mse", "mae"))
+    with pytest.raises(InputError, match=r"far above .* suits the mean absolute error.* --score mae"):
+        import_detector(path, TRAINING, threshold=absolute, **options)
+    with pytest.raises(InputError, match=r"far below .* --score mse"):
+        import_detector(path, TRAINING, threshold=squared, score="mae", **options)
+    assert import_detector(path, TRAINING, threshold=2 * squared, **options).threshold == 2 * squared
+
+
+ROW_MODELS = {
+    "stack": lambda: [keras.layers.Dense(2, "relu"), keras.layers.Dropout(0.1), keras.layers.Dense(3)],
+    "halves": lambda: [keras.Sequential([keras.Input((a,)), keras.layers.Dense(b)]) for a, b in ((3, 2), (2, 3))],
+    "other": lambda: [keras.layers.Dense(2), keras.layers.BatchNormalization(), keras.layers.Dense(3)],
+}
+
+
+@pytest.mark.parametrize("name", ROW_MODELS)
+def test_a_model_of_single_rows_imports_as_a_window_of_one(name, tmp_path):
+    network = keras.Sequential([keras.Input((3,)), *ROW_MODELS[name]()])
+    network.save(path := tmp_path / "model.keras")
+    detector = import_detector(path, TRAINING, scaling="standard", features=NAMES)
+    rows = StandardScaler().fit(READINGS).transform(SERVICE.histories[0].values[:, COLUMNS])
+    found = score_checked(detector, SERVICE, scaled=False)[0].scores
+    np.testing.assert_allclose(found, np.square(rows - np.asarray(network(rows))).mean(axis=1), rtol=1e-3, atol=1e-6)
+    assert (detector.window, detector.parity is None) == (1, name == "other")
+
+
+def test_derived_features_are_pointed_to_a_catalogue_and_import_with_one(model, pickled, tmp_path):
+    frame = frame_of(TRAINING)[["engine", "cycle", "sensor2", "sensor9"]]
+    frame["sensor2_mean5"] = frame.groupby("engine").sensor2.transform(lambda each: each.rolling(5, 1).mean())
+    scaler = pickled(MinMaxScaler().fit(frame.iloc[:, 2:]))
+    with pytest.raises(InputError, match=r"'sensor2_mean5'.* --catalogue"):
+        import_detector(model, read_fleet(frame), scaler=scaler)
+    (tmp_path / "inputs.csv").write_text("name\nsensor2\nsensor9\nsensor2_mean5\n")
+    detector = reportgen.import_model(
+        model, train=frame, scaler=scaler, catalogue=tmp_path / "inputs.csv", out=tmp_path / "detector"
+    )
+    assert detector.features == tuple(frame.columns[2:])

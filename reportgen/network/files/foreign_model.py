@@ -122,7 +122,9 @@ def _on_windows_of_one(model: Any, width: int) -> Any:
     rows = np.random.default_rng(0).normal(size=(8, width)).astype(np.float32)
     dense = [layer for layer in _all_layers(model) if isinstance(layer, layers.Dense)]
     if dense and [layer.kernel.shape[0] for layer in dense] + [width] == [width] + [layer.units for layer in dense]:
-        copies = [layers.Dense.from_config(layer.get_config() | {"name": f"dense_{at}"}) for at, layer in enumerate(dense)]
+        copies = [
+            layers.Dense.from_config(layer.get_config() | {"name": f"dense_{at}"}) for at, layer in enumerate(dense)
+        ]
         stack = keras.Sequential([window, *copies], name="rows")
         stack.set_weights([weight for layer in dense for weight in layer.get_weights()])
         idle = (keras.Model, layers.InputLayer, layers.Dropout)
