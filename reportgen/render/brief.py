@@ -8,6 +8,7 @@ from reportgen.fleet.history import Catalogue, Fitting
 from reportgen.forecast.results import Forecast, ForecastKind, Withheld
 from reportgen.render.inputs import Context, EngineSummary
 from reportgen.render.language import Language, decimals_for, load_language
+from reportgen.render.wording import Names
 from reportgen.review.results import Handling, Reopened, Standing
 from reportgen.store.briefs import Brief, Briefs
 
@@ -31,7 +32,8 @@ def make_briefs(context: Context, engines: Sequence[EngineSummary]) -> Briefs:
     for code in context.languages:
         phrases = Phrases(load_language(code, context.look.templates), context.catalogue)
         briefs[code] = {
-            each.assessment.engine: phrases.brief(each.assessment, each.forecast, each.handling) for each in engines
+            each.assessment.engine: phrases.brief(each.assessment, each.forecast, each.handling, each.fittings)
+            for each in engines
         }
     return briefs
 
@@ -41,9 +43,16 @@ def leading_event(found: Assessment) -> Event | None:
     return next((each for each in found.open_events if each.kind == _EVENT_OF.get(found.reason)), None)
 
 
+def shown_forecast(found: Assessment, forecast: Forecast, handling: Handling | None) -> Forecast:
+    """None for a removed engine, and no reassuring "more than" for one whose present condition is not known."""
+    is_unknown = found.status == Status.NOT_ASSESSED or (handling is not None and handling.is_missing)
+    is_removed = handling is not None and handling.standing == Standing.REMOVED
+    return Forecast() if is_removed or (is_unknown and forecast.cycles_left is None) else forecast
+
+
 class Phrases:
     def __init__(self, language: Language, catalogue: Catalogue) -> None:
-        self._language, self._catalogue = language, catalogue
+        self._language, self._names = language, Names(language, catalogue)
 
     def brief(
         self, found: Assessment, forecast: Forecast, handling: Handling | None = None, fittings: Sequence[Fitting] = ()
@@ -55,7 +64,7 @@ class Phrases:
             aircraft=self.aircraft(found, fittings),
             since=self.since(found),
             amounts=self.amounts(found),
-            time_left="" if is_removed else self.time_left(forecast),
+            time_left=self.time_left(shown_forecast(found, forecast, handling)),
             next_step=_("None until it flies again.") if is_removed else self.next_step(found, forecast),
         )
 
@@ -168,7 +177,7 @@ class Phrases:
             silent = (self._symbol(each.feature) for each in faults if each.feature and each.kind == FindingKind.GAPS)
             return ", ".join(dict.fromkeys(silent))
         if found.reason == Reason.SENSOR and faults and faults[0].kind == FindingKind.STUCK and faults[0].feature:
-            value = self._in_unit(faults[0].feature, self._language.reading(faults[0].size))
+            value = self._names.quantity(faults[0].feature, self._language.reading(faults[0].size))
             return _("%(sensor)s stuck at %(value)s", sensor=self._symbol(faults[0].feature), value=value)
         if event and event.moves:
             return self.event_amounts(event)
@@ -186,20 +195,21 @@ class Phrases:
         return language.gettext(
             "%(sensor)s at %(value)s (smoothed), limit %(limit)s",
             sensor=self._symbol(move.feature),
-            value=self._in_unit(move.feature, language.number(move.size, decimals)),
-            limit=self._in_unit(move.feature, language.reading(event.limit)),
+            value=self._names.quantity(move.feature, language.number(move.size, decimals)),
+            limit=self._names.quantity(move.feature, language.reading(event.limit)),
         )
 
     def moves(self, moves: Sequence[Move]) -> str:
         """The largest few. Each sensor is given once, in the phase of the largest move where it has that one."""
-        read = [(self._catalogue[each.feature], each) for each in moves]
+        read = [(self._names.feature(each.feature), each) for each in moves]
         sensors = list(dict.fromkeys(feature.sensor for feature, _ in read))[:_MOST_SENSORS]
         phases = list(dict.fromkeys(feature.phase for feature, _ in read))
-        chosen: dict[str, tuple[str | None, str]] = {}
+        chosen: dict[str, tuple[str, str]] = {}
         for feature, move in sorted(read, key=lambda pair: phases.index(pair[0].phase)):
             if feature.sensor in sensors:
-                size = self._in_unit(move.feature, self._language.significant(move.size, 2, signed=True))
-                chosen.setdefault(feature.sensor, (feature.phase, f"{self._symbol(move.feature)}\xa0{size}"))
+                size = self._names.quantity(move.feature, self._language.significant(move.size, 2, signed=True))
+                said = f"{self._symbol(move.feature)}\xa0{size}"
+                chosen.setdefault(feature.sensor, (self._names.phase(move.feature), said))
         return "; ".join(
             ", ".join(said for _, said in alike) + (f" ({phase})" if phase else "")
             for phase, alike in groupby(chosen.values(), lambda pair: pair[0])
@@ -211,6 +221,8 @@ class Phrases:
         if forecast.low is None:
             why = self.withheld(forecast.withheld)
             return why and _("No figure: %(why)s", why=why)
+        if forecast.kind == ForecastKind.LIMIT and forecast.feature and forecast.cycles_left == 0:
+            return _("None: %(sensor)s has reached its limit", sensor=self._symbol(forecast.feature))
         said = self.cycles_left(forecast)
         if forecast.cycles_left is not None:
             said += f" ({self.interval(forecast)})"
@@ -243,9 +255,10 @@ class Phrases:
         return {
             None: "",
             Withheld.NO_MODEL: "",
-            Withheld.TOO_FEW_CYCLES: _("too few flights"),
+            Withheld.TOO_FEW_CYCLES: _("too few usable flights"),
             Withheld.UNFAMILIAR: _("unlike any failure seen in training"),
             Withheld.OPEN_SHIFT: _("a shift is open"),
+            Withheld.SUSPECT_SENSOR: _("the sensor with the limit is suspect"),
         }[why]
 
     def next_step(self, found: Assessment, forecast: Forecast) -> str:
@@ -262,7 +275,7 @@ class Phrases:
         elif found.reason == Reason.LIMIT:
             steps = [_("Confirm the reading and apply the manual’s procedure for this limit before the next flight.")]
         elif found.reason == Reason.LIMIT_DUE or (found.reason == Reason.DUE and forecast.kind == ForecastKind.LIMIT):
-            when = self._deadline(forecast) or _("before the limit is reached")
+            when = self._deadline(forecast.to_limit or forecast) or _("before the limit is reached")
             steps = [_("Plan maintenance or a removal %(when)s.", when=when)]
         else:
             steps = self._wear_steps(found, forecast)
@@ -365,10 +378,8 @@ class Phrases:
         }[standing]
 
     def _symbol(self, feature: str) -> str:
-        return self._language.translate(self._catalogue[feature].symbol)
-
-    def _in_unit(self, feature: str, number: str) -> str:
-        return f"{number}\xa0{self._catalogue[feature].unit}".rstrip()
+        """Without its phase."""
+        return self._names.symbol(self._names.feature(feature).sensor)
 
 
 def capitalised(text: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from reportgen.assess import rules
-from reportgen.render.fleet_sections.fleet import FleetView, fleet_view, for_print
+from reportgen.render.fleet_sections.fleet import FleetView, fleet_view
 from reportgen.render.inputs import Context, EngineCase, FleetCase
 from reportgen.render.language import own_name
 from reportgen.render.naming import document_id, file_name
@@ -40,8 +40,6 @@ def render_fleet(context: Context, case: FleetCase) -> dict[str, bytes]:
 
 def template_for(page: Page, view: EngineView | FleetView, format: str) -> tuple[str, dict[str, object]]:
     engine_file = file_name(False, format, page.language.code, page.context.languages)
-    if isinstance(view, FleetView) and format == "pdf":
-        view = for_print(page, view)
     template = "fleet.html" if isinstance(view, FleetView) else "engine.html"
     versions = other_versions(isinstance(view, FleetView), page.language.code, page.context)
     return template, {"report": view, "rules": _RULES, "engine_file": engine_file, "versions": versions}
