@@ -7,7 +7,7 @@
   const search = filters.querySelector("input");
   const shown = filters.querySelector("output");
   const counts = [...document.querySelectorAll("#counts button")];
-  const headings = [...table.tHead.rows[0].cells].filter((cell) => !cell.matches(".finding, .trend"));
+  const headings = [...table.tHead.rows[0].cells].filter((cell) => !cell.matches(".finding"));
   const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
   const rows = [...table.tBodies[0].rows].map((element) => ({
     element,

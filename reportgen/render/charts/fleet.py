@@ -14,7 +14,7 @@ from reportgen.render.inputs import EngineSummary
 from reportgen.render.page import Page
 
 TREND_FLIGHTS = 100
-_TREND_HEIGHT = 18
+_TREND_HEIGHT = 16
 _TREND_POINTS = 50
 _PLAN_ROW = 17
 _COLOURS = {

@@ -50,9 +50,9 @@ def plan(story: FleetStory) -> PlanView | None:
         beyond.append(text)
     removals = tuple(
         Expected(
-            _("Next %(count)s days", count=each.within)
+            _("In %(count)s days", count=each.within)
             if found.unit == "days"
-            else _("Next %(count)s cycles", count=each.within),
+            else _("In %(count)s cycles", count=each.within),
             language.number(each.expected, 1),
             _("%(low)s to %(high)s", low=language.number(each.low), high=language.number(each.high)),
         )

@@ -100,9 +100,8 @@ class FleetStory:
                 change = change[:1].lower() + change[1:] + (f" – {amounts}" if amounts else "")
                 said.append(_("Also open: %(change)s.", change=change))
         if _is_suspect(found) and (score := _sound_score(found)) is not None:
-            said.append(
-                _("Without the suspect readings the score is %(score)s.", score=self.language.significant(score))
-            )
+            text = self.language.significant(score)
+            said.append(_("Without the suspect readings the score is %(score)s.", score=text))
         if is_also_on_watch(found):
             said.append(_("It is also on watch."))
         if swap := phrases.swap(found, engine.fittings):
@@ -119,7 +118,7 @@ class FleetStory:
         return self.language.gettext("cycle %(cycle)s", cycle=found.last_cycle)
 
     def _score(self, found: Assessment) -> Number:
-        """The detector's own, as in the result files. Where a faulty sensor has a part in it, it sorts by the other."""
+        """The detector's own, as in the result files. It sorts by the score without any suspect sensor."""
         text = self.language.significant(found.latest_score)
         if _is_suspect(found):
             return Number(text, _sound_score(found), self.language.gettext("suspect"))
@@ -128,7 +127,8 @@ class FleetStory:
     def _time_left(self, forecast: Forecast) -> Number:
         _, number = self.language.gettext, self.language.number
         if forecast.low is None:
-            return Number(NONE, None, self.phrases.withheld(forecast.withheld))
+            why = self.phrases.time_left(forecast)
+            return Number("" if why else NONE, None, why)
         if forecast.cycles_left is None:
             return Number(f">\xa0{number(forecast.low)}", _BEYOND_THE_HORIZON + forecast.low)
         text = f"{number(forecast.cycles_left)} ({number(forecast.low)}–{number(forecast.high)})"
