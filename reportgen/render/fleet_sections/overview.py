@@ -150,6 +150,6 @@ def _ageing(story: FleetStory) -> list[Notice]:
         said.append(_("Retrain it, with your export as DATA and this run’s folder as RUN:"))
         command = f"reportgen run DATA --previous RUN --train-until {day.isoformat()}"
     else:
-        said.append(_("Retrain it, with recent histories as DATA, and then run with --detector DETECTOR:"))
-        command = f"reportgen train DATA{' --histories healthy' * (card.histories == 'healthy')} --out DETECTOR"
+        said.append(_("Retrain it, with recent histories as DATA, and then run with --model DIR:"))
+        command = f"reportgen train DATA{' --histories healthy' * (card.histories == 'healthy')} --out DIR"
     return [Notice(_("The fleet has left what the detector knows."), " ".join(said), command)]
