@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench pins system
+.PHONY: demo test lint bench pins check-pins system
 
 demo: .venv/.has-product | system
 	$(BIN)/reportgen run
+	$(BIN)/reportgen run --airline-demo
 
 test: .venv/.has-test | system
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
@@ -21,7 +22,10 @@ bench: .venv/.has-bench | system
 
 pins: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
-		--no-header --no-annotate --output-file constraints.txt
+		--overrides scripts/pin-overrides.txt --no-header --no-annotate --output-file constraints.txt
+
+check-pins: $(BIN)/uv
+	sh scripts/check-pins.sh $(BIN)/uv
 
 system:
 	@sh scripts/install-system-packages.sh $(PYTHON)
