@@ -14,7 +14,7 @@ from reportgen.pipeline.analysis import analyse, select_engines
 from reportgen.pipeline.cases import catalogue_for
 from reportgen.pipeline.explaining import window_at
 from reportgen.pipeline.stored import open_run
-from reportgen.pipeline.tasks import CycleTask, problem_of
+from reportgen.pipeline.tasks import CycleTask
 from reportgen.progress import Progress
 
 _WHY_UNSCORED = {
@@ -28,15 +28,17 @@ _WHY_UNSCORED = {
 def explain(options: ExplainOptions, progress: Progress) -> CycleExplanation:
     stored = open_run(options.run)
     detector = stored.detector
-    settings = replace(stored.record.settings, engines=select_engines(stored.fleet, [options.engine]))
+    settings = replace(stored.settings, engines=select_engines(stored.fleet, [options.engine]))
     [found] = analyse(stored.fleet, detector, settings).engines.values()
     row = _scored_row(found.scored, options.cycle)
-    explanation: CycleExplanation = CycleTask([window_at(found, row)]).explain(detector)[0]
+    explanation: CycleExplanation = CycleTask([window_at(found.scored, row)], stored.problem.by_cell).explain(detector)[
+        0
+    ]
     return replace(
         explanation,
         catalogue=catalogue_for(stored.fleet, detector),
         deviations=deviations_at(found.scored, row, detector.healthy.coupling),
-        cross_checks=stock.cross_check(problem_of(detector), detector.differentiable, explanation)
+        cross_checks=stock.cross_check(stored.problem, detector.differentiable, explanation)
         if options.cross_check
         else (),
         simulated=stored.fleet.simulated,

@@ -6,15 +6,19 @@ from reportgen.arguments import options_of
 from reportgen.detector.bundle import Detector, open_detector
 from reportgen.detector.fingerprints import engines_in_both
 from reportgen.errors import InputError
-from reportgen.fleet.datasets.demo import demo_fleet, demo_training_fleet
+from reportgen.fleet.datasets.demo import AIRLINE_QUIET_UNTIL, demo_airline, demo_fleet, demo_training_fleet
 from reportgen.fleet.history import Fleet
+from reportgen.fleet.log import with_log
 from reportgen.fleet.reading.read import is_nasa_archive
 from reportgen.jobs.data import read_data
 from reportgen.jobs.detector_folders import kept_detector
 from reportgen.jobs.options.detectors import FleetData, Reading
 from reportgen.jobs.options.reporting import RunOptions
+from reportgen.pipeline.analysis import Analysis, analyse, select_engines
+from reportgen.pipeline.previous import Previous
 from reportgen.progress import Progress
 from reportgen.resources import DEMO_DETECTOR
+from reportgen.store.record import Settings
 
 _NO_DETECTOR = (
     "No detector was given. Add --train-until with a date, to learn from the data's own healthy past; --train with "
@@ -22,31 +26,63 @@ _NO_DETECTOR = (
 )
 
 
-def load_sources(options: RunOptions, progress: Progress) -> tuple[Fleet, Detector]:
-    data, train, model = options.data, options.train, options.model
+def load_sources(options: RunOptions, previous: Previous | None, progress: Progress) -> tuple[Fleet, Detector]:
     how = Reading(**{name: getattr(options, name) for name in options_of(Reading)})
-    if model is not None:
-        detector = model if isinstance(model, Detector) else open_detector(model)
-        fleet = _fleet(
-            data, how if data is None else replace(how, catalogue=how.catalogue or detector.catalogue), progress
+    detector = options.model if isinstance(options.model, Detector | None) else open_detector(options.model)
+    if detector is None and previous and not options.training_flags:
+        detector = previous.detector()
+    fleet = _fleet(options, how, detector, previous, progress)
+    if previous:
+        previous.require_continued_by(fleet)
+    if options.log:
+        fleet = with_log(fleet, options.log)
+    detector = detector or _trained(fleet, how, options, progress)
+    if detector.card.simulated and not fleet.simulated:
+        raise InputError(
+            "This detector was trained on reportgen's simulated engines and says nothing about yours. "
+            "Make one with `reportgen train` or `reportgen import-model`."
         )
-        if detector.card.simulated and not fleet.simulated:
-            raise InputError(
-                "This detector was trained on reportgen's simulated engines and says nothing about yours. "
-                "Make one with `reportgen train` or `reportgen import-model`."
-            )
-        return fleet, detector
-    fleet = _fleet(data, how if train is None else _share(how, data, train), progress)
+    return fleet, detector
+
+
+def _fleet(
+    options: RunOptions, how: Reading, detector: Detector | None, previous: Previous | None, progress: Progress
+) -> Fleet:
+    data = options.data
+    earlier = previous.fleet() if previous else None
+    if data is not None:
+        if previous:
+            previous.require_same_kind(isinstance(data, Fleet) and data.simulated, how.subset, options.scaled)
+        how = how if options.train is None else _share(how, data, options.train)
+        # A catalogue given since the detector was trained, with new limits say, lasts from week to week.
+        inherited = earlier.catalogue if earlier else detector.catalogue if detector else None
+        return read_data(data, "test", replace(how, catalogue=how.catalogue or inherited), progress, earlier)
+    for name, option in options_of(Reading).items():
+        if getattr(how, name) is not None:
+            raise InputError(f"{option.flag} describes DATA, and none was given. Name the file or NASA's folder.")
+    if previous and earlier and not options.airline_demo:
+        previous.require_same_kind(earlier.simulated, None, options.scaled)
+        progress.say("No data was given, so these are the previous run's histories.")
+        return replace(earlier, corrections=())
+    if previous:
+        previous.require_same_kind(simulated=True, subset=None, scaled=options.scaled)
+    progress.say(f"No data was given, so this is the simulated {'airline' if options.airline_demo else 'demo fleet'}.")
+    return demo_airline().fleet if options.airline_demo else demo_fleet()
+
+
+def _trained(fleet: Fleet, how: Reading, options: RunOptions, progress: Progress) -> Detector:
+    if options.airline_demo and options.train is None and not options.train_until:
+        options = replace(options, train_until=AIRLINE_QUIET_UNTIL)
     if options.train_until:
-        return fleet, kept_detector(fleet, options.training, progress)
-    if train is not None:
-        training = _training(train, fleet, _share(how, train, data), options, progress)
-    elif data is None:
+        return kept_detector(fleet, options.training, progress)
+    if options.train is not None:
+        training = _training(options.train, fleet, _share(how, options.train, options.data), options, progress)
+    elif options.data is None and fleet.simulated:
         if not options.training_flags:
-            return fleet, open_detector(DEMO_DETECTOR)
+            return open_detector(DEMO_DETECTOR)
         training = demo_training_fleet()
-    elif is_nasa_archive(data):
-        training = read_data(data, "train", Reading(subset=how.subset), progress)
+    elif options.data is not None and is_nasa_archive(options.data):
+        training = read_data(options.data, "train", Reading(subset=how.subset), progress)
     else:
         raise InputError(_NO_DETECTOR)
     if shared := engines_in_both(training, fleet):
@@ -54,17 +90,7 @@ def load_sources(options: RunOptions, progress: Progress) -> tuple[Fleet, Detect
             f"Engine {shared[0][0]} has the same readings as training engine {shared[0][1]}. A detector must not "
             "learn from the rows that it judges: give other engines to --train, or use --train-until."
         )
-    return fleet, kept_detector(training, options.training, progress)
-
-
-def _fleet(data: "FleetData | None", how: Reading, progress: Progress) -> Fleet:
-    if data is not None:
-        return read_data(data, "test", how, progress)
-    for name, option in options_of(Reading).items():
-        if getattr(how, name) is not None:
-            raise InputError(f"{option.flag} describes DATA, and none was given. Name the file or NASA's folder.")
-    progress.say("No data was given, so this is the simulated demo fleet.")
-    return demo_fleet()
+    return kept_detector(training, options.training, progress)
 
 
 def _training(train: FleetData, fleet: Fleet, how: Reading, options: RunOptions, progress: Progress) -> Fleet:
@@ -96,3 +122,22 @@ def _share(how: Reading, data: object, other: object) -> Reading:
 
 def _is_table(data: object) -> bool:
     return not (data is None or isinstance(data, Fleet) or is_nasa_archive(data))
+
+
+def load_analysis(
+    options: RunOptions, settings: Settings, previous: Previous | None, progress: Progress
+) -> tuple[Analysis, Settings]:
+    """What `run` and `evaluate` have in common. The settings come back with the options that decide a status."""
+    fleet, detector = load_sources(options, previous, progress)
+    settings = replace(
+        settings,
+        engines=select_engines(fleet, options.engines),
+        scaled=options.scaled,
+        previous_run_id=previous.record.run_id if previous else None,
+        as_of=options.as_of,
+        review_days=options.review_days,
+    )
+    analysis = analyse(fleet, detector, settings, previous.memory(fleet) if previous else None)
+    if analysis.detection and (shared := analysis.training_engines):
+        progress.say(f"Training engines of this detector in the data: {shared}. Figures on them are optimistic.")
+    return analysis, settings

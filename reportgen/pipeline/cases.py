@@ -1,6 +1,5 @@
 """Gathers what the documents are made from."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -9,7 +8,6 @@ import numpy as np
 
 from reportgen.detector.bundle import Detector
 from reportgen.detector.card import CaveatKind
-from reportgen.detector.fingerprints import shared_engines
 from reportgen.explainers.results import FleetSummary
 from reportgen.fleet.history import Catalogue, Fleet
 from reportgen.pipeline.analysis import Analysis, Engine
@@ -17,7 +15,6 @@ from reportgen.pipeline.journal import Journal
 from reportgen.pipeline.result_files import ENGINES, EngineWork, engine_table
 from reportgen.pipeline.tasks import Window
 from reportgen.render.inputs import Context, EngineSummary, FleetCase, Look
-from reportgen.review.results import Change
 from reportgen.store.record import Settings
 from reportgen.versions import library_versions
 
@@ -53,6 +50,8 @@ def make_context(analysis: Analysis, run_id: str, created: datetime, settings: S
         threshold=detector.threshold,
         watch_threshold=detector.watch_threshold,
         previous_run_id=settings.previous_run_id,
+        as_of=analysis.as_of,
+        follows_own_level=detector.healthy.follows_own_level,
     )
 
 
@@ -66,19 +65,20 @@ def shap_summary(features: tuple[str, ...], journal: Journal, sample: list[tuple
     return FleetSummary(features, windows, shap, flagged)
 
 
-def fleet_case(
-    analysis: Analysis, work: dict[str, EngineWork], changes: Sequence[Change], summary: FleetSummary | None
-) -> FleetCase:
+def fleet_case(analysis: Analysis, work: dict[str, EngineWork], summary: FleetSummary | None) -> FleetCase:
     dates = [engine.assessment.last_date for engine in analysis.ranked]
     return FleetCase(
         engines=tuple(engine_summary(engine, work[engine.id]) for engine in analysis.ranked),
-        changes=tuple(changes),
+        changes=analysis.changes,
         data_as_of=max(filter(None, dates), default=None),
         columns=analysis.fleet.columns,
         summary=summary,
         detection=analysis.detection,
-        attachments={ENGINES: engine_table(analysis, work, changes)},
-        training_engines=len(dict(shared_engines(analysis.detector.card, analysis.fleet)).keys() & analysis.engines),
+        attachments={ENGINES: engine_table(analysis, work)},
+        training_engines=analysis.training_engines,
+        plan=analysis.plan,
+        ageing=analysis.ageing,
+        corrections=tuple(each for each in analysis.fleet.corrections if each.engine in analysis.engines),
     )
 
 
@@ -96,4 +96,8 @@ def engine_summary(engine: Engine, work: EngineWork) -> EngineSummary:
         failed_checks=work.failed_checks,
         outcome=engine.outcome,
         report_failed=work.failure is not None,
+        forecast=engine.forecast,
+        handling=engine.handling,
+        fittings=scored.history.fittings,
+        dates=scored.history.dates,
     )

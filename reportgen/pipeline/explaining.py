@@ -6,11 +6,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from reportgen.detector.bundle import Detector
+from reportgen.arrays import Ints
+from reportgen.assess.results import Status
+from reportgen.detector.results import ScoredEngine
 from reportgen.explainers.results import Attribution, CycleExplanation
 from reportgen.parallel.worker import Failure
-from reportgen.pipeline.analysis import Engine
-from reportgen.pipeline.tasks import CycleTask, HealthyTask, SampleTask, Window, WindowTask
+from reportgen.pipeline.analysis import Analysis, Engine
+from reportgen.pipeline.tasks import CycleTask, HealthyTask, LatestTask, SampleTask, Window, WindowTask
 
 SAMPLE_SIZE = 100
 # Small enough that one engine's many cycles spread over all the cores.
@@ -23,66 +25,81 @@ _T = TypeVar("_T", bound=WindowTask)
 class Explained:
     cycles: tuple[CycleExplanation, ...] = ()
     healthy_ig: tuple[int | None, Attribution] | None = None
+    latest: CycleExplanation | None = None
 
 
-def window_at(engine: Engine, row: int) -> Window:
-    return Window(engine.id, int(engine.scored.history.cycles[row]), engine.scored.window_at(row))
+def window_at(scored: ScoredEngine, row: int) -> Window:
+    return Window(scored.history.engine, int(scored.history.cycles[row]), scored.window_at(row))
 
 
-def _flagged_windows(engines: Iterable[Engine]) -> list[Window]:
-    return [window_at(engine, row) for engine in engines for row in np.flatnonzero(engine.scored.flagged).tolist()]
+def split(kind: type[_T], windows: Sequence[Window], *, by_cell: bool = False) -> list[_T]:
+    starts = range(0, len(windows), _WINDOWS_PER_TASK)
+    return [kind(windows[first : first + _WINDOWS_PER_TASK], by_cell) for first in starts]
 
 
-def _unflagged_rows(engine: Engine) -> list[int]:
-    rows: list[int] = np.flatnonzero(np.isfinite(engine.scored.scores) & ~engine.scored.flagged).tolist()
-    return rows
+def latest_row(engine: Engine) -> int | None:
+    """The last scored row of an engine on watch, unless it is flagged and so explained anyway."""
+    rows = np.flatnonzero(np.isfinite(engine.scored.scores))
+    is_wanted = engine.assessment.status is Status.WATCH and len(rows) and not engine.scored.flagged[rows[-1]]
+    return int(rows[-1]) if is_wanted else None
 
 
-def _split(kind: type[_T], windows: list[Window]) -> list[_T]:
-    return [kind(windows[first : first + _WINDOWS_PER_TASK]) for first in range(0, len(windows), _WINDOWS_PER_TASK)]
+def _unflagged_rows(scored: ScoredEngine) -> Ints:
+    return np.flatnonzero(np.isfinite(scored.scores) & ~scored.flagged)
 
 
-def sample_tasks(engines: Sequence[Engine]) -> list[SampleTask]:
+def sample_tasks(analysis: Analysis) -> list[SampleTask]:
     """The seeded sample of unflagged windows for the fleet's SHAP summary."""
-    ends = np.cumsum([len(_unflagged_rows(engine)) for engine in engines])
+    engines = list(analysis.engines.values())
+    ends = np.cumsum([len(_unflagged_rows(engine.scored)) for engine in engines])
     picks = np.sort(np.random.default_rng(0).choice(ends[-1], min(SAMPLE_SIZE, ends[-1]), replace=False))
     owners = np.searchsorted(ends, picks, side="right")
-    windows = [
-        window_at(engines[owner], _unflagged_rows(engines[owner])[pick - ends[owner]])
-        for owner, pick in zip(owners, picks, strict=True)
-    ]
-    return _split(SampleTask, windows)
+    windows = []
+    for owner in np.unique(owners):
+        scored = analysis.whole(engines[owner])
+        windows += [window_at(scored, row) for row in _unflagged_rows(scored)[picks[owners == owner] - ends[owner]]]
+    return split(SampleTask, windows)
 
 
 class Explaining:
-    """Holds what the tasks return until an engine is complete."""
+    """The explanations of one engine: those that are known already, and the tasks that make the rest."""
 
-    def __init__(self, detector: Detector) -> None:
-        self._detector = detector
-        self._results: dict[tuple[type, str, int | None], Any] = {}
+    def __init__(self, engine: Engine, analysis: Analysis, known: Iterable[CycleExplanation]) -> None:
+        self.engine, self.scored = engine, analysis.whole(engine)
+        self._flagged = [window_at(self.scored, row) for row in np.flatnonzero(self.scored.flagged).tolist()]
+        self._latest = [window_at(self.scored, row) for row in [latest_row(engine)] if row is not None]
+        windows = {window.cycle: window.values for window in (*self._flagged, *self._latest)}
+        # A corrected reading or a late entry in the log changes a window, and then its explanation no longer holds.
+        self._cycles: dict[int | None, CycleExplanation] = {
+            each.cycle: each
+            for each in known
+            if each.cycle in windows and np.array_equal(each.window, windows[each.cycle])
+        }
+        self._healthy: tuple[int | None, Attribution] | None = None
+        self._failure: Failure | None = None
+        self.reused = sum(window.cycle in self._cycles for window in self._flagged)
+        self.tasks: list[WindowTask] = [
+            *split(CycleTask, [window for window in self._flagged if window.cycle not in self._cycles]),
+            *split(LatestTask, [window for window in self._latest if window.cycle not in self._cycles]),
+            *split(HealthyTask, [self._healthy_window(analysis)] if self._flagged else []),
+        ]
 
-    def tasks(self, engines: Sequence[Engine]) -> list[WindowTask]:
-        healthy = [self._healthy_window(engine) for engine in engines]
-        return [*_split(CycleTask, _flagged_windows(engines)), *_split(HealthyTask, healthy)]
+    def _healthy_window(self, analysis: Analysis) -> Window:
+        if len(rows := _unflagged_rows(self.scored)):
+            return window_at(self.scored, int(rows[self.scored.scores[rows].argmin()]))
+        return Window(self.engine.id, None, analysis.detector.reference[0])
 
     def accept(self, task: WindowTask, results: list[Any] | Failure) -> None:
-        for index, window in enumerate(task.windows):
-            result = results if isinstance(results, Failure) else results[index]
-            self._results[type(task), window.engine, window.cycle] = result
+        if isinstance(results, Failure):
+            self._failure = results
+        elif isinstance(task, HealthyTask):
+            self._healthy = task.windows[0].cycle, results[0]
+        else:
+            self._cycles |= {each.cycle: each for each in results}
 
-    def take(self, engine: Engine) -> Explained | Failure:
-        cycles = [self._results.pop((CycleTask, engine.id, window.cycle)) for window in _flagged_windows([engine])]
-        healthy_cycle = self._healthy_window(engine).cycle
-        healthy = self._results.pop((HealthyTask, engine.id, healthy_cycle))
-        failure = next((each for each in (*cycles, healthy) if isinstance(each, Failure)), None)
-        return failure or Explained(tuple(cycles), (healthy_cycle, healthy))
-
-    def take_sample(self, tasks: Sequence[SampleTask]) -> list[tuple[Window, Any]]:
-        windows = (window for task in tasks for window in task.windows)
-        sample = [(window, self._results.pop((SampleTask, window.engine, window.cycle))) for window in windows]
-        return [(window, cells) for window, cells in sample if not isinstance(cells, Failure)]
-
-    def _healthy_window(self, engine: Engine) -> Window:
-        if rows := _unflagged_rows(engine):
-            return window_at(engine, rows[int(engine.scored.scores[rows].argmin())])
-        return Window(engine.id, None, self._detector.reference[0])
+    def result(self) -> Explained | Failure:
+        return self._failure or Explained(
+            tuple(self._cycles[window.cycle] for window in self._flagged),
+            self._healthy,
+            self._cycles[self._latest[0].cycle] if self._latest else None,
+        )

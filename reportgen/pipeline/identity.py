@@ -16,5 +16,5 @@ def content_id(*parts: object) -> str:
 
 def run_id_of(fleet: Fleet, detector: Detector, *settings: object) -> str:
     sources = [(source.name, source.sha256) for source in fleet.sources]
-    origin = (sources, fleet.columns, fleet.simulated, fleet.nasa_subset)
+    origin = (sources, fleet.columns, fleet.simulated, fleet.nasa_subset, fleet.absent, fleet.corrections)
     return content_id(content_hash(fleet), fleet.catalogue, origin, detector.id, settings, library_versions())

@@ -2,10 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,22 +12,22 @@ import msgspec
 
 from reportgen.arguments import PathLike
 from reportgen.assess.results import Status
+from reportgen.detector.bundle import detector_files
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
+from reportgen.fleet.snapshot import fleet_to_files
 from reportgen.pipeline.analysis import Analysis, Engine
-from reportgen.pipeline.result_files import (
-    ATTRIBUTIONS,
-    ENGINES,
-    HEADERS,
-    METRICS,
-    SCORES,
-    EngineWork,
-    engine_table,
-    metrics,
-    score_rows,
+from reportgen.pipeline.result_files import ATTRIBUTIONS, ENGINES, EVENTS, FORECASTS, METRICS, SCORES, EngineWork
+from reportgen.review.memory import MEMORY
+from reportgen.store.record import (
+    FORMAT_VERSION,
+    ChangeRecord,
+    EngineRecord,
+    RemovalsRecord,
+    RunRecord,
+    Settings,
+    encode_json,
 )
-from reportgen.review.results import Change
-from reportgen.store.record import FORMAT_VERSION, ChangeRecord, EngineRecord, RunRecord, Settings
 from reportgen.store.tables import read_table
 from reportgen.store.workspace import Workspace
 from reportgen.versions import library_versions
@@ -36,7 +35,7 @@ from reportgen.versions import library_versions
 if TYPE_CHECKING:
     import pandas as pd
 
-RESULTS = "results/"
+RESULTS, INPUTS, DETECTOR, LOGO = "results/", "inputs/", "detector/", "logo"
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,14 @@ class RunResult:
         return read_table(self.folder / RESULTS / SCORES)
 
     @property
+    def events(self) -> "pd.DataFrame":
+        return read_table(self.folder / RESULTS / EVENTS)
+
+    @property
+    def forecasts(self) -> "pd.DataFrame":
+        return read_table(self.folder / RESULTS / FORECASTS)
+
+    @property
     def attributions(self) -> "pd.DataFrame":
         if self.record.kind != "run":
             raise InputError("An evaluation explains no cycle. Use `run` for attributions.")
@@ -83,14 +90,15 @@ def output_folder(out: PathLike | None, fleet: Fleet, run_id: str) -> Path:
     return Path("output", f"{re.sub(r'[^A-Za-z0-9_]+', '-', name)[:40].strip('-') or 'fleet'}-{run_id}")
 
 
-def stage_results(
-    workspace: Workspace, analysis: Analysis, work: Mapping[str, EngineWork], changes: Sequence[Change]
-) -> dict[str, str]:
-    scores = chain([HEADERS[SCORES]], map(score_rows, analysis.engines.values()))
-    files = {ENGINES: engine_table(analysis, work, changes)}
-    if figures := metrics(analysis):
-        files[METRICS] = figures
-    return {RESULTS + SCORES: workspace.add(RESULTS + SCORES, scores)} | workspace.add_all(RESULTS, files)
+def stage_inputs(workspace: Workspace, analysis: Analysis, *, originals: bool) -> dict[str, str]:
+    """All that the next run needs to continue this one."""
+    outputs = workspace.add_all(INPUTS, fleet_to_files(analysis.fleet, originals))
+    outputs |= workspace.add_all(DETECTOR, detector_files(analysis.detector))
+    return outputs | workspace.add_all("", {MEMORY: encode_json(analysis.memory)})
+
+
+def stage_results(workspace: Workspace, tables: Mapping[str, Iterable[bytes]]) -> dict[str, str]:
+    return {RESULTS + name: workspace.add(RESULTS + name, parts) for name, parts in tables.items()}
 
 
 def make_record(
@@ -100,9 +108,9 @@ def make_record(
     settings: Settings,
     analysis: Analysis,
     work: Mapping[str, EngineWork],
-    changes: Sequence[Change],
     outputs: dict[str, str],
 ) -> RunRecord:
+    fleet, plan = analysis.fleet, analysis.plan
     return RunRecord(
         format_version=FORMAT_VERSION,
         kind=kind,
@@ -111,25 +119,37 @@ def make_record(
         settings=settings,
         versions=library_versions(),
         detector_id=analysis.detector.id,
-        inputs={source.name: source.sha256 for source in analysis.fleet.sources},
-        simulated=analysis.fleet.simulated,
-        nasa_subset=analysis.fleet.nasa_subset,
-        engines=tuple(_engine_record(engine, work.get(engine.id, EngineWork())) for engine in analysis.ranked),
-        changes=tuple(ChangeRecord(**vars(change)) for change in changes),
+        inputs={source.name: source.sha256 for source in fleet.sources},
+        simulated=fleet.simulated,
+        nasa_subset=fleet.nasa_subset,
+        engines=tuple(_engine_record(each, work.get(each.id, EngineWork()), fleet) for each in analysis.ranked),
+        changes=tuple(ChangeRecord(**vars(change)) for change in analysis.changes),
         documents=(),
         outputs=dict(sorted(outputs.items())),
+        as_of=analysis.as_of,
+        removals=tuple(RemovalsRecord(unit=plan.unit, **vars(each)) for each in plan.removals) if plan else (),
     )
 
 
-def _engine_record(engine: Engine, work: EngineWork) -> EngineRecord:
+def _engine_record(engine: Engine, work: EngineWork, fleet: Fleet) -> EngineRecord:
+    found, entry = engine.assessment, engine.handling.entry
     return EngineRecord(
         engine=engine.id,
         folder=engine.folder,
-        status=engine.assessment.status,
-        last_cycle=engine.assessment.last_cycle,
-        onset_cycle=engine.assessment.onset_cycle,
-        flagged_cycles=engine.assessment.flagged_cycles,
-        leading_feature=next(iter(work.leading_features), None),
-        suspect_feature=engine.assessment.suspect_feature,
+        status=found.status,
+        last_cycle=found.last_cycle,
+        onset_cycle=found.onset_cycle,
+        flagged_cycles=found.flagged_cycles,
+        leading_feature=work.leading_feature,
+        suspect_feature=found.suspect_feature and fleet.catalogue[found.suspect_feature].sensor,
         report_failed=work.failure is not None,
+        standing=engine.handling.standing,
+        is_missing=engine.handling.is_missing,
+        note=entry.note if entry else None,
+        noted_by=entry.by if entry else None,
+        noted_on=entry.day if entry else None,
+        cycles_left=engine.forecast.cycles_left,
+        cycles_left_low=engine.forecast.low,
+        due_date=engine.forecast.due_date,
+        silent_days=found.silent_days,
     )

@@ -1,13 +1,13 @@
 """The units of work that workers are given. Each returns its results; only the driver writes.
 
-Imports wait until a task runs, so that a worker loads TensorFlow or the rendering libraries only if it needs them.
+The driver imports this too, so the rendering libraries wait until a task runs or a worker imports `preload`.
 """
 
-import importlib
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
@@ -42,19 +42,20 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def problem_of(detector: Detector) -> Problem:
-    return Problem(detector.scorer, detector.reference, detector.threshold, detector.features)
+def problem_of(detector: Detector, *, by_cell: bool = False) -> Problem:
+    return Problem(detector.scorer, detector.reference, detector.threshold, detector.features, by_cell)
 
 
 @dataclass(frozen=True, eq=False)
 class WindowTask(Task):
-    windows: list[Window]
+    windows: Sequence[Window]
+    by_cell: bool = False
 
     def run(self, shared: Shared) -> list[Any]:
         return self.explain(shared.detector)
 
     def explain(self, detector: Detector) -> list[Any]:
-        problem = problem_of(detector)
+        problem = problem_of(detector, by_cell=self.by_cell)
         # A matrix product's last bit depends on the number of threads, which must change no number.
         with _thread_pools().limit(limits=1):
             return [self._one(problem, detector, window) for window in self.windows]
@@ -62,14 +63,14 @@ class WindowTask(Task):
     @abstractmethod
     def _one(self, problem: Problem, detector: Detector, window: Window) -> object: ...
 
-    def parts(self) -> list[Self]:
-        engines = dict.fromkeys(window.engine for window in self.windows)
-        return [replace(self, windows=[each for each in self.windows if each.engine == engine]) for engine in engines]
-
 
 class CycleTask(WindowTask):
     def _one(self, problem: Problem, detector: Detector, window: Window) -> CycleExplanation:
         return explain_cycle(problem, detector.differentiable, window.values, window.engine, window.cycle or 0)
+
+
+class LatestTask(CycleTask):
+    """The latest cycle of an engine on watch, which is not flagged."""
 
 
 class HealthyTask(WindowTask):
@@ -87,18 +88,6 @@ class CompileTask(Task):
 
     def run(self, shared: Shared) -> None:
         _ = shared.detector.differentiable
-
-
-class WarmUpTask(Task):
-    """Loads the fleet report's libraries in a worker that would otherwise be idle."""
-
-    def run(self, shared: Shared) -> None:
-        for module in ("reportgen.render.documents", "seaborn", "shap"):
-            importlib.import_module(module)
-        if "pdf" in shared.context.formats:
-            from reportgen.render.pdf.writer import require_pango
-
-            require_pango()
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,6 +44,7 @@ class EngineRecord:
     cycles_left: int | None = None
     cycles_left_low: int | None = None
     due_date: date | None = None
+    silent_days: int | None = None  # since its last reading, where that is too long
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,21 @@
 import csv
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import NDArray
 
 # An apostrophe goes before whatever a spreadsheet would run, and before an apostrophe so that it can be undone.
 _NEEDS_GUARD = re.compile(r"[=+\-@\t\r\n']|\s+[=+\-@]")
-_TEXT_COLUMNS = ("engine", "feature", "leading_feature", "suspect_feature", "clearing_features", "folder")
+_TEXT_COLUMNS = (
+    *("engine", "feature", "phase", "leading_feature", "suspect_feature", "clearing_features"),
+    *("folder", "tail", "position"),
+)
 
 
 def guard(text: str) -> str:
@@ -25,6 +30,14 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
     # With `lineterminator="\n"`, Python before 3.13 leaves a carriage return in a cell unquoted.
     csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)
     return "".join(f"{line[:-2]}\n" for line in lines).encode()
+
+
+def number_lines(label: str, *columns: "NDArray[Any]") -> bytes:
+    """Rows of a text and numbers, with nothing for NaN. One formatting call is several times faster than one a row."""
+    row = "".join(",%.9g" if column.dtype.kind == "f" else ",%d" for column in columns).encode()
+    cells = tuple(chain.from_iterable(zip(*(column.tolist() for column in columns), strict=True)))
+    numbers = ((b"\0" + row + b"\n") * len(columns[0]) % cells).replace(b"nan", b"")
+    return numbers.replace(b"\0", csv_lines([[guard(label)]])[:-1])
 
 
 def read_table(path: Path) -> "pd.DataFrame":

@@ -72,6 +72,9 @@ class Workspace:
         path = self._notes / name
         return path.read_bytes() if path.is_file() else None
 
+    def notes(self, folder: str) -> list[Path]:
+        return sorted((self._notes / folder).glob("[!.]*"))
+
     def keep_note(self, name: str, content: bytes) -> None:
         write_atomically(self._notes / name, content)
 
