@@ -4,6 +4,7 @@ import importlib
 from typing import Any
 
 from reportgen.errors import InputError
+from reportgen.network import forks  # noqa: F401 (notes any fork made after TensorFlow has started)
 
 __version__ = "0.1.0"
 __all__ = [

@@ -52,9 +52,9 @@ def _row(option: Option) -> str:
 def _functions() -> Iterator[str]:
     for name in reportgen.__all__:
         if name not in JOBS and inspect.isfunction(function := getattr(reportgen, name)):
-            signature = inspect.signature(function)
-            bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
-            yield f"## {name}\n\n    reportgen.{name}{inspect.Signature(bare)}\n\n{inspect.getdoc(function) or ''}".strip()
+            parameters = inspect.signature(function).parameters.values()
+            bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+            yield f"## {name}\n\n    reportgen.{name}{bare}\n\n{inspect.getdoc(function) or ''}".strip()
 
 
 if __name__ == "__main__":

@@ -54,5 +54,4 @@ def save_over(occupant: Detector | None, detector: Detector, training: Fleet, fo
     if occupant is not None and occupant.id != detector.id:
         raise occupied(folder)
     save_detector(detector, folder)
-    _ = detector.differentiable  # compiled and cached now, while TensorFlow is loaded, so that no run needs it
     return detector

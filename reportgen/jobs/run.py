@@ -45,7 +45,7 @@ def run(options: RunOptions, progress: Progress) -> RunResult:
     )
     previous = Previous(options.previous) if options.previous else None
     settings = _settings(options, look)
-    with open_pool(options.jobs, options.scheduler, preload="reportgen.pipeline.preload") as pool:
+    with open_pool(options.jobs, options.scheduler, preload=tasks.preloads(settings.formats)) as pool:
         check_ready(look, settings.languages, settings.formats)
         analysis, settings = load_analysis(options, settings, previous, progress)
         run_id = run_id_of(analysis.fleet, analysis.detector, settings, look)

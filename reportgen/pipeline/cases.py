@@ -51,7 +51,7 @@ def make_context(analysis: Analysis, run_id: str, created: datetime, settings: S
         watch_threshold=detector.watch_threshold,
         previous_run_id=settings.previous_run_id,
         as_of=analysis.as_of,
-        follows_own_level=detector.healthy.follows_own_level,
+        follows_own_level=getattr(detector.healthy, "follows_own_level", False),
     )
 
 

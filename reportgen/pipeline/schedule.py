@@ -15,7 +15,7 @@ from reportgen.pipeline.analysis import Analysis, Engine
 from reportgen.pipeline.cases import fleet_case, shap_summary
 from reportgen.pipeline.explaining import Explained, Explaining, latest_row, sample_tasks
 from reportgen.pipeline.journal import Journal
-from reportgen.pipeline.tasks import CompileTask, CycleTask, EngineTask, FleetTask, SampleTask, WindowTask
+from reportgen.pipeline.tasks import CycleTask, EngineTask, FleetTask, SampleTask, WindowTask
 from reportgen.progress import Progress
 from reportgen.render.inputs import EngineCase
 
@@ -51,8 +51,7 @@ class Production:
 
         for group in quiet_groups:
             self._run_wave(self._short_reports(group))
-        leading: list[Task] = [CompileTask()] if telling else []
-        leading += [*sampling, *self._short_reports(quiet[held_back:])]
+        leading: list[Task] = [*sampling, *self._short_reports(quiet[held_back:])]
         for group in groups:
             self._explaining = {engine.id: self._plan(engine) for engine in group}
             self._run_wave([*leading, *(task for each in self._explaining.values() for task in each.tasks)])
@@ -77,6 +76,8 @@ class Production:
         """Progress needs the total first, and memory allows only one group's explanations at a time."""
         reused = sum(self._plan(engine).reused for engine in engines if self._journal.files_to_recall(engine))
         self._totals[_EXPLAINING] = sum(engine.assessment.flagged_cycles for engine in engines) - reused
+        if self._totals[_EXPLAINING]:
+            self._advance(_EXPLAINING, 0)
         if reused:
             self._progress.say(f"Flagged cycles explained before: {reused:,}. New: {self._totals[_EXPLAINING]:,}.")
 

@@ -1,6 +1,6 @@
 """The units of work that workers are given. Each returns its results; only the driver writes.
 
-The driver imports this too, so the rendering libraries wait until a task runs or a worker imports `preload`.
+The driver imports this too, so the rendering libraries wait until a task runs or a worker preloads them.
 """
 
 from abc import abstractmethod
@@ -34,6 +34,12 @@ class Window:
     engine: str
     cycle: int | None  # None for a reference window
     values: Singles
+
+
+def preloads(formats: Sequence[str]) -> list[str]:
+    """What every worker will need, imported while the driver reads and scores and the other cores are idle."""
+    pdf = ["reportgen.render.pdf.writer"] * ("pdf" in formats)
+    return [__name__, "numba", "scipy.linalg", "lime.lime_base", "reportgen.render.documents", *pdf]
 
 
 @cache
@@ -81,13 +87,6 @@ class HealthyTask(WindowTask):
 class SampleTask(WindowTask):
     def _one(self, problem: Problem, detector: Detector, window: Window) -> Floats | None:
         return shap_values(problem, window.values, rng_for(window.engine, window.cycle or 0, "shap")).cells
-
-
-class CompileTask(Task):
-    """Has TensorFlow compile the gradient, unless it is cached, while other workers do what needs none."""
-
-    def run(self, shared: Shared) -> None:
-        _ = shared.detector.differentiable
 
 
 @dataclass(frozen=True, eq=False)

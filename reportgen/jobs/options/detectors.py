@@ -103,7 +103,9 @@ class ImportOptions(Reading, Options):
     scaling: Annotated[Literal["minmax", "standard"] | None, Help("refit a scaler that was lost")] = None
     scaled: Annotated[bool, Help("the training data is already scaled")] = False
     features: Annotated[tuple[str, ...] | None, Help("the model's inputs, in order", "sensor9,sensor14")] = None
-    score: Annotated[Literal["mse", "mae"], Help("score a window by its mean squared or mean absolute error")] = "mse"
+    score: Annotated[
+        Literal["mse", "mae"] | None, Help("score a window by its mean squared or mean absolute error (default: mse)")
+    ] = None
     threshold: Annotated[
         float | None, Help("its threshold (default: mean + 2.5 standard deviations of training scores)", "X", above=0)
     ] = None
