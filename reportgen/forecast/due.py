@@ -15,8 +15,8 @@ def with_forecast(
 ) -> Assessment:
     """Where flights are not dated, a day is a cycle."""
     limit = forecast if forecast.kind is ForecastKind.LIMIT else forecast.to_limit
-    reason = Reason.DUE if _is_due(forecast, as_of, review_days) else None
-    if limit and limit.feature and _is_due(limit, as_of, LIMIT_NOTICE_DAYS):
+    reason = Reason.DUE if is_due(forecast, as_of, review_days) else None
+    if limit and limit.feature and is_due(limit, as_of, LIMIT_NOTICE_DAYS):
         reason = Reason.LIMIT_DUE if limit is forecast else reason or Reason.LIMIT_DUE
         if not any(event.kind is EventKind.LIMIT and event.limit == limit.limit for event in assessment.open_events):
             moves = (Move(limit.feature, limit.reading or 0.0, 0.0),)
@@ -30,7 +30,7 @@ def with_forecast(
     return replace(assessment, status=Status.WATCH, reason=reason, onset_cycle=onset, onset_date=history.date_of(onset))
 
 
-def _is_due(forecast: Forecast, as_of: date | None, days: int) -> bool:
+def is_due(forecast: Forecast, as_of: date | None, days: int) -> bool:
     if forecast.due_date and forecast.start:
         return (forecast.due_date - (as_of or forecast.start)).days <= days
     return forecast.low is not None and forecast.low <= days

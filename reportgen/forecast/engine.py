@@ -10,9 +10,11 @@ import numpy as np
 from reportgen.arrays import Bools, Floats, Ints
 from reportgen.assess.results import Assessment, EventKind, FindingKind, Status
 from reportgen.detector.bundle import Detector
-from reportgen.detector.results import ScoredEngine
+from reportgen.detector.life_model import LifeModel
+from reportgen.detector.results import ScoredEngine, Unscored
 from reportgen.fleet.history import Fleet, History
 from reportgen.forecast.course import OUTCOMES, Course
+from reportgen.forecast.failure.prediction import to_failure
 from reportgen.forecast.limits import to_limit
 from reportgen.forecast.results import Forecast, ForecastKind, Withheld
 
@@ -22,7 +24,27 @@ _FARTHEST_DAYS = 36_500
 
 
 def forecast_engine(scored: ScoredEngine, assessment: Assessment, detector: Detector, fleet: Fleet) -> Forecast:
-    return _to_limits(scored, assessment, fleet)
+    limit = _to_limits(scored, assessment, fleet)
+    if detector.forecast is None:
+        return limit
+    return replace(_to_failure(scored, assessment, detector.forecast), to_limit=limit if limit.kind else None)
+
+
+def _to_failure(scored: ScoredEngine, assessment: Assessment, model: LifeModel) -> Forecast:
+    history, features = scored.history, model.space.features
+    departures = (scored.readings - scored.expected)[:, [scored.features.index(name) for name in features]]
+    course, unfamiliar = to_failure(model, history, departures, scored.condition)
+    suspects = dict(_suspects(assessment, history.cycles))
+    if suspects.keys() & features:
+        # A sensor's whole history goes, from the row at which it became suspect, since a drift begins unseen.
+        aside = np.column_stack([suspects.get(name, np.zeros_like(unfamiliar)) for name in features])
+        for sensors in np.unique(aside[aside.any(axis=1)], axis=0):
+            rows = (aside == sensors).all(axis=1)
+            without, odd = to_failure(model, history, np.where(sensors, np.nan, departures), scored.condition)
+            course, unfamiliar = course.unless(rows, without), np.where(rows, odd, unfamiliar)
+    unfamiliar |= scored.unscored == Unscored.DOES_NOT_FIT
+    withheld = {Withheld.OPEN_SHIFT: _shifted(assessment, history.cycles), Withheld.UNFAMILIAR: unfamiliar}
+    return replace(_conclude(ForecastKind.FAILURE, course, history, withheld), horizon=model.horizon)
 
 
 def _to_limits(scored: ScoredEngine, assessment: Assessment, fleet: Fleet) -> Forecast:

@@ -19,7 +19,7 @@ from reportgen.detector.scoring import score_fleet
 from reportgen.detector.validation.misfit import score_checked
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet, History, natural_order
-from reportgen.forecast.due import _is_due, with_forecast
+from reportgen.forecast.due import is_due, with_forecast
 from reportgen.forecast.engine import forecast_engine
 from reportgen.forecast.plan import make_plan
 from reportgen.forecast.results import Forecast, Plan, Withheld
@@ -101,7 +101,7 @@ def judge(
             if found := assessments.get(each.history.engine):
                 forecast = forecast_engine(each, found, detector, fleet)
                 found = with_forecast(found, forecast, each.history, day, settings.review_days)
-                yield each, State(found, forecast, _is_due(forecast, day, settings.review_days))
+                yield each, State(found, forecast, is_due(forecast, day, settings.review_days))
 
     def state_at(history: History, now: State, held: Acknowledgement) -> State:
         if held.seen_cycle >= history.cycles[-1] and held.day is None:

@@ -1,0 +1,1 @@
+"""Cycles to failure, learnt from engines that failed."""
