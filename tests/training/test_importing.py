@@ -261,8 +261,10 @@ def test_a_mean_absolute_error_is_scored_stored_and_explained(model, usual_absol
     assert (detector.card.score, engine.scores[-1]) == ("mae", pytest.approx(expected, rel=1e-5))
     problem = Problem(detector.scorer, detector.reference, detector.threshold, detector.features)
     explanation = explain_cycle(problem, detector.differentiable, window, "1", 1)
-    for attribution in explanation.attributions.values():
-        assert attribution.by_feature.sum() == pytest.approx(expected - problem.base_value, rel=0.05)
+    totals = {method: each.by_feature.sum() for method, each in explanation.attributions.items()}
+    excess = expected - problem.base_value
+    assert [totals["shap"], totals["ig"]] == pytest.approx([excess, excess], rel=0.005)
+    assert totals["lime"] == pytest.approx(excess, rel=0.1)  # a linear surrogate is not complete
 
 
 def test_a_threshold_for_the_other_score_is_refused_with_that_cause(tmp_path):
