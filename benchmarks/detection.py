@@ -1,6 +1,6 @@
-"""Detection on NASA's data: cross-validation over the training engines, and the test files.
+"""Detection on NASA's data: cross-validation over the training engines, the test files, and the spread over splits.
 
-    python -m benchmarks.detection [--keep DIR] [--table cross-validation|test] [FD001 ...]
+    python -m benchmarks.detection [--keep DIR] [--table cross-validation|test|splits] [FD001 ...]
 
 The data is `cmapss` under REPORTGEN_TEST_DATA. With --keep, detectors are saved there and used again; empty the
 folder after changing a recipe.
@@ -15,27 +15,25 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from reportgen.detector.bundle import DESCRIPTION, Detector, open_detector, save_detector
 from reportgen.detector.healthy.model import life_fraction
 from reportgen.detector.metrics import evaluate_detection, truth
 from reportgen.detector.results import Estimate, ScoredEngine
-from reportgen.detector.scoring import NoNetwork, prepare_fleet, score_fleet, score_prepared
+from reportgen.detector.scoring import NoNetwork, prepare_fleet, score_prepared
+from reportgen.detector.validation.misfit import score_checked
 from reportgen.fleet.history import Fleet
 from reportgen.fleet.reading.read import read_fleet
+from reportgen.training.default.out_of_fold import plain_out_of_fold
 from reportgen.training.default.thresholds import alert_threshold
 from reportgen.training.options import TrainingOptions
 from reportgen.training.train import train_detector
 
 PUBLISHED_RECALL = {"FD001": 0.981, "FD002": 0.799, "FD003": 1.0, "FD004": 0.725}
 FOLDS = 5
-VARIANTS = {
-    "": TrainingOptions(),
-    "seed1": TrainingOptions(seed=1),
-    "seed2": TrainingOptions(seed=2),
-    "gru": TrainingOptions(cell="gru"),
-    "classic": TrainingOptions(recipe="classic"),
-}
+SPLITS, SPLIT_ENGINES, SPLIT_SUBSET = 8, 60, "FD003"
+VARIANTS = {"": TrainingOptions(), "classic": TrainingOptions(recipe="classic")}
 
 
 def _archive() -> Path:
@@ -45,6 +43,11 @@ def _archive() -> Path:
 @cache
 def training_fleet(subset: str) -> Fleet:
     return read_fleet(_archive(), subset=subset, part="train")
+
+
+def _only(fleet: Fleet, engines: Iterable[str], *, others: bool = False) -> Fleet:
+    named = set(engines)
+    return replace(fleet, histories=tuple(each for each in fleet.histories if (each.engine in named) != others))
 
 
 def _trained(name: str, fleet: Fleet, options: TrainingOptions, keep: Path | None) -> Detector:
@@ -66,24 +69,25 @@ def detector(subset: str, keep: Path | None = None, variant: str = "") -> Detect
 def folds(subset: str, keep: Path | None = None) -> list[tuple[Detector, Fleet]]:
     """Default detectors, each with the training engines that had no part in its network, scaling or thresholds."""
     fleet = training_fleet(subset)
-    found = []
-    for fold in range(FOLDS):
-        others = tuple(history for place, history in enumerate(fleet.histories) if place % FOLDS != fold)
-        trained = _trained(f"{subset}-fold{fold}", replace(fleet, histories=others), TrainingOptions(), keep)
-        found.append((trained, replace(fleet, histories=fleet.histories[fold::FOLDS])))
-    return found
+    unseen = ([history.engine for history in fleet.histories[fold::FOLDS]] for fold in range(FOLDS))
+    return [
+        (_trained(f"{subset}-fold{fold}", _only(fleet, ids, others=True), TrainingOptions(), keep), _only(fleet, ids))
+        for fold, ids in enumerate(unseen)
+    ]
+
+
+def _scored(trained: Detector, fleet: Fleet) -> tuple[ScoredEngine, ...]:
+    return score_checked(trained, fleet, scaled=False)
 
 
 def without_network(trained: Detector, subset: str, fleet: Fleet) -> tuple[ScoredEngine, ...]:
-    """The same scaling and threshold rule, on the same held-out engines, scored by mean square."""
-
-    def score(engines: Fleet, threshold: float) -> tuple[ScoredEngine, ...]:
-        prepared = prepare_fleet(engines, trained.healthy, trained.scaling, trained.window)
-        return score_prepared(prepared, NoNetwork(), threshold)
-
-    training = training_fleet(subset)
-    held_out = tuple(history for history in training.histories if history.engine in trained.card.held_out_engines)
-    return score(fleet, alert_threshold(score(replace(training, histories=held_out), np.inf), TrainingOptions()))
+    """The same inputs and threshold rule, scored by mean square."""
+    training, healthy, card = training_fleet(subset), trained.healthy, trained.card
+    held_out = prepare_fleet(_only(training, card.held_out_engines), healthy, trained.scaling, trained.window)
+    with threadpool_limits(1):
+        fitted = plain_out_of_fold(_only(training, card.fitted_engines), healthy, trained.window)
+    threshold = alert_threshold([*score_prepared(held_out, NoNetwork(), np.inf), *fitted], TrainingOptions())
+    return score_prepared(_scored(trained, fleet), NoNetwork(), threshold)
 
 
 def _figures(scored: Sequence[ScoredEngine]) -> list[str]:
@@ -106,46 +110,50 @@ def _in_service(scored: Sequence[ScoredEngine]) -> str:
     return f"{hits / faults:.3f} / {2 * hits / (faults + flags):.3f}"
 
 
-def _at_recall(scored: Sequence[ScoredEngine], recall: float) -> tuple[float, float]:
-    """The false-alarm rate and F1 at the highest threshold that reaches a recall."""
+def _false_alarms_at_recall(scored: Sequence[ScoredEngine], recall: float) -> float:
+    """At the highest threshold that reaches the recall."""
     scores, faulty = np.concatenate([each.scores for each in scored]), np.concatenate([truth(each) for each in scored])
     faults, others = scores[faulty & np.isfinite(scores)], scores[~faulty & np.isfinite(scores)]
-    threshold = np.sort(faults)[-int(np.ceil(recall * len(faults)))]
-    hits, false_alarms = (faults >= threshold).sum(), (others >= threshold).sum()
-    return false_alarms / len(others), 2 * hits / (hits + false_alarms + len(faults))
-
-
-def _recovers(engine: ScoredEngine) -> bool:
-    """Whether a flagged score falls by a quarter within one window, as it would after a repair."""
-    now, later = slice(-engine.window), slice(engine.window, None)
-    return bool((engine.flagged[now] & (engine.scores[later] < 0.75 * engine.scores[now])).any())
+    return float(np.mean(others >= np.sort(faults)[-int(np.ceil(recall * len(faults)))]))
 
 
 def cross_validation_rows(subset: str, keep: Path | None) -> Iterable[list[str]]:
     pairs = folds(subset, keep)
-    default = [engine for trained, unseen in pairs for engine in score_fleet(trained, unseen)]
+    default = [engine for trained, unseen in pairs for engine in _scored(trained, unseen)]
     plain = [engine for trained, unseen in pairs for engine in without_network(trained, subset, unseen)]
     for name, scored in (("default", default), ("no network", plain)):
         yield [subset, name, *_figures(scored), _in_service(scored)]
-    rest = [engine for engine in default if not _recovers(engine)]
-    if recovering := len(default) - len(rest):
-        yield [subset, f"default, without {recovering} engines that recover", *_figures(rest), _in_service(rest)]
 
 
 def test_file_rows(subset: str, keep: Path | None) -> Iterable[list[str]]:
     fleet = read_fleet(_archive(), subset=subset)
     detectors = {variant or "default": detector(subset, keep, variant) for variant in VARIANTS}
-    results = {name: score_fleet(trained, fleet) for name, trained in detectors.items()}
+    results = {name: _scored(trained, fleet) for name, trained in detectors.items()}
     results["no network"] = without_network(detectors["default"], subset, fleet)
     for name, scored in results.items():
-        false_alarms, f1 = _at_recall(scored, PUBLISHED_RECALL[subset])[0], _at_recall(scored, 0.98)[1]
-        yield [subset, name, *_figures(scored), f"{100 * false_alarms:.2f}", f"{f1:.3f}"]
+        false_alarms = _false_alarms_at_recall(scored, PUBLISHED_RECALL[subset])
+        yield [subset, name, *_figures(scored), f"{100 * false_alarms:.2f}"]
+
+
+def split_rows(subset: str, keep: Path | None) -> Iterable[list[str]]:
+    """Each split trains on 60 engines drawn at random, with a seed of its own, and is judged on the rest."""
+    if subset != SPLIT_SUBSET:
+        return
+    fleet, recalls = training_fleet(subset), []
+    for seed in range(SPLITS):
+        ids = np.random.default_rng([seed, SPLIT_ENGINES]).permutation([each.engine for each in fleet.histories])
+        trained = _trained(f"{subset}-split{seed}", _only(fleet, ids[:SPLIT_ENGINES]), TrainingOptions(seed=seed), keep)
+        found = evaluate_detection(_scored(trained, _only(fleet, ids[SPLIT_ENGINES:])))
+        assert found and found.recall
+        recalls.append(found.recall.value)
+    yield [subset, ", ".join(f"{recall:.3f}" for recall in sorted(recalls)), f"{np.mean(recalls):.3f}"]
 
 
 _COLUMNS = ["Subset", "Detector", "Recall", "F1", "False alarms, %", "Average precision"]
 TABLES = {
     "cross-validation": (cross_validation_rows, [*_COLUMNS, "Recall / F1, stopped at random"]),
-    "test": (test_file_rows, [*_COLUMNS, "False alarms at the published recall, %", "F1 at recall 0.98"]),
+    "test": (test_file_rows, [*_COLUMNS, "False alarms at the published recall, %"]),
+    "splits": (split_rows, ["Subset", f"Recall in {SPLITS} splits", "Mean"]),
 }
 
 

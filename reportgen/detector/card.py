@@ -11,7 +11,7 @@ from reportgen.network.scorer import Score
 
 
 class ThresholdRule(StrEnum):
-    RECALL = "recall"  # the target is a recall on engines that the network did not see
+    RECALL = "recall"  # the target is a recall on new engines
     FALSE_ALARM_RATE = "false_alarm_rate"  # the target is a rate on healthy engines that the network did not see
     MEAN_PLUS_SD = "mean_plus_sd"  # the target is the multiplier
     GIVEN = "given"

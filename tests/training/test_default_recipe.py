@@ -4,7 +4,6 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from reportgen.assess import rules
 from reportgen.detector.bundle import MODEL, detector_files, open_detector, save_detector
 from reportgen.detector.card import ThresholdRule
 from reportgen.detector.metrics import evaluate_detection, truth
@@ -15,6 +14,8 @@ from reportgen.fleet.simulator import simulate_fleet
 from reportgen.progress import Progress
 from reportgen.resources import DEMO_DETECTOR
 from reportgen.training.default import thresholds
+from reportgen.training.default.out_of_fold import plain_out_of_fold
+from reportgen.training.default.weighting import failure_scaling
 from reportgen.training.options import TrainingOptions
 from reportgen.training.refusals import require_quiet_early_life
 from reportgen.training.train import train_detector
@@ -60,19 +61,37 @@ def test_it_finds_the_last_tenth_of_life_on_other_engines(detector, unseen):
 
 
 def test_the_watch_comes_early_but_not_at_half_life(detector, unseen):
-    assert thresholds.WATCH_RUN == rules.WATCH_RUN
     assert detector.watch_threshold < detector.threshold
     assert np.mean([engine.scores[-41] > detector.watch_threshold for engine in unseen]) >= 0.95
     assert np.mean([engine.scores[len(engine.scores) // 2] > detector.watch_threshold for engine in unseen]) <= 0.05
 
 
-def test_the_threshold_is_set_on_engines_that_the_network_did_not_see(detector):
+def test_the_cards_figures_come_from_engines_that_the_network_did_not_see(detector):
     card = detector.card
     assert sorted(card.fitted_engines + card.held_out_engines) == sorted(h.engine for h in training().histories)
     assert (card.threshold_rule, card.threshold_target) == (ThresholdRule.RECALL, 0.985)
     held_out = [each for each in score_fleet(detector, training()) if each.history.engine in card.held_out_engines]
     assert evaluate_detection(held_out) == card.detection
-    assert card.detection.recall.value == pytest.approx(0.985, abs=0.005)
+
+
+def test_the_threshold_holds_the_recall_on_all_training_engines_with_room_for_new_ones(detector):
+    assert 0.985 < evaluate_detection(score_fleet(detector, training())).recall.value < 1
+
+
+def test_out_of_fold_an_engine_has_no_say_in_its_own_weights(detector):
+    fleet = simulate_fleet(8, seed=1, to_failure=True, conditions=2)
+    before = plain_out_of_fold(fleet, detector.healthy, 10)
+    fleet.histories[0].values[-30:, 1] += 5
+    after = plain_out_of_fold(fleet, detector.healthy, 10)
+    np.testing.assert_array_equal(after[0].scores[:-30], before[0].scores[:-30])
+    assert not np.allclose(after[1].scores[9:], before[1].scores[9:])
+
+
+def test_a_burst_of_false_readings_near_failure_blinds_no_sensor(detector):
+    fleet = simulate_fleet(30, seed=1, to_failure=True, conditions=2)
+    clean = failure_scaling(fleet, detector.healthy, 10).gain
+    fleet.histories[0].values[-12:-8, 3] = 99999
+    np.testing.assert_allclose(failure_scaling(fleet, detector.healthy, 10).gain, clean, rtol=0.3)
 
 
 @pytest.mark.parametrize("recall", [0.5, 0.9, 1.0])

@@ -8,6 +8,7 @@ from reportgen.detector.healthy.model import fit_healthy
 from reportgen.detector.scoring import NoNetwork, prepare_fleet, score_prepared, with_threshold
 from reportgen.fleet.history import Fleet
 from reportgen.progress import Progress
+from reportgen.training.default.out_of_fold import as_if_unseen, plain_out_of_fold
 from reportgen.training.default.selection import informative_sensors, split_engines
 from reportgen.training.default.targets import prepare_lessons
 from reportgen.training.default.thresholds import alert_threshold, threshold_rule, watch_threshold
@@ -49,12 +50,18 @@ def train_default(fleet: Fleet, options: TrainingOptions, progress: Progress) ->
     teach(model, prepare_lessons(seen), rng, progress)
     scorer = scorer_for(model)
     scored = score_prepared(unseen, scorer, np.inf)
-    threshold = alert_threshold(scored, options)
+    learnt = score_prepared(seen, scorer, np.inf)
+    every, every_plain = scored, plain
+    if failed:
+        out_of_fold = plain_out_of_fold(fitted, healthy, options.window)
+        every += tuple(as_if_unseen(learnt, score_prepared(seen, NoNetwork(), np.inf), out_of_fold))
+        every_plain += tuple(out_of_fold)
+    threshold = alert_threshold(every, options)
     rule, target = threshold_rule(options)
     if rule == ThresholdRule.RECALL:
-        require_quiet_early_life(scored, threshold, options.recall)
+        require_quiet_early_life(every, threshold, options.recall)
     scored = with_threshold(scored, threshold)
-    reference = reference_windows(score_prepared(seen, scorer, threshold), options.seed)
+    reference = reference_windows(with_threshold(learnt, threshold), options.seed)
     card = describe_model(
         model,
         scorer,
@@ -68,7 +75,7 @@ def train_default(fleet: Fleet, options: TrainingOptions, progress: Progress) ->
         threshold_target=target,
         reference=reference,
         scored=scored,
-        no_network=with_threshold(plain, alert_threshold(plain, options)),
+        no_network=with_threshold(plain, alert_threshold(every_plain, options)),
     )
     return make_detector(
         model,
@@ -76,7 +83,7 @@ def train_default(fleet: Fleet, options: TrainingOptions, progress: Progress) ->
         healthy=healthy,
         scaling=scaling,
         threshold=threshold,
-        watch_threshold=watch_threshold(scored, threshold),
+        watch_threshold=watch_threshold(every, threshold),
         reference=reference,
         card=card,
     )

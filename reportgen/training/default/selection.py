@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from reportgen.arrays import Singles
 from reportgen.detector.healthy.model import fit_healthy, life_fraction, stretches
 from reportgen.detector.metrics import HEALTHY_SHARE_OF_LIFE
 from reportgen.detector.scaling import Scaling
@@ -18,11 +19,11 @@ _LEAST_FILLED = 0.5
 
 
 def split_engines(fleet: Fleet, window: int, rng: np.random.Generator) -> tuple[Fleet, Fleet]:
-    """The engines to fit on, and those held out for the thresholds; each side gets its share of the failures."""
+    """The engines to fit on, and those held out for the model card; each side gets its share of the failures."""
     histories = [_last_life(history) for history in fleet.histories]
     if len(histories) < FEWEST_ENGINES:
         raise InputError(
-            f"Training needs at least {FEWEST_ENGINES} engines, so that some can be held out to set the threshold; "
+            f"Training needs at least {FEWEST_ENGINES} engines, so that some can be held out to check the detector; "
             f"the data has {len(histories)}."
         )
     histories = [history for history in histories if len(history.cycles) >= 2 * window]
@@ -60,13 +61,21 @@ def _last_life(history: History) -> History:
 
 
 def _cut(history: History, rows: slice) -> History:
-    return replace(history, cycles=history.cycles[rows], values=history.values[rows], dates=None, gaps=())
+    return replace(
+        history, cycles=history.cycles[rows], values=history.values[rows], dates=None, gaps=(), snapshots=None
+    )
 
 
 def _at_most(histories: list[History], rng: np.random.Generator) -> tuple[History, ...]:
     order = sorted(rng.permutation(len(histories)), key=lambda at: not nears_failure(histories[at]))
     rows = np.cumsum([len(histories[at].cycles) for at in order])
     return tuple(histories[at] for at in sorted(order[: max(FEWEST_ENGINES, (rows <= _MOST_ROWS).sum())]))
+
+
+def without_spikes(deviations: Singles) -> Singles:
+    """Each column capped far beyond all but its rarest values, so that a few false readings carry no statistic."""
+    cap = 4 * np.nanquantile(np.abs(deviations), 0.995, axis=0)
+    return np.clip(deviations, -cap, cap).astype(np.float32)
 
 
 def informative_sensors(fleet: Fleet, early_fraction: float) -> tuple[str, ...]:
@@ -82,7 +91,7 @@ def informative_sensors(fleet: Fleet, early_fraction: float) -> tuple[str, ...]:
     healthy = fit_healthy(fleet, sensors, early_fraction)
     in_steps = Scaling(healthy.mean, np.broadcast_to(1 / healthy.resolution, healthy.mean.shape), removes_trend=True)
     engines = prepare_fleet(fleet, healthy, in_steps, window=1)
-    steps = np.concatenate([engine.inputs for engine in engines])
+    steps = without_spikes(np.concatenate([engine.inputs for engine in engines]))
     condition = np.concatenate([engine.condition for engine in engines])
     whole = np.isfinite(steps).all(axis=1)
     spreads = [steps[whole & (condition == index)].std(axis=0, dtype=np.float64) for index in set(condition[whole])]

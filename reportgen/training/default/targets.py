@@ -1,7 +1,7 @@
 """What the default network is taught to take out of a window: the engine's wear, and any offset on its sensors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from reportgen.detector.healthy.model import life_fraction
 from reportgen.detector.metrics import HEALTHY_SHARE_OF_LIFE
 from reportgen.detector.results import ScoredEngine
 from reportgen.detector.scoring import end_to_end, scorable_rows, windows_at
-from reportgen.training.default.selection import nears_failure
+from reportgen.training.default.selection import nears_failure, without_spikes
 
 _OFFSET_SHARE = 0.4
 _SMALLEST_OFFSET, _LARGEST_OFFSET = 0.15, 3.0  # root mean square over all sensors; wear at failure has about 1
@@ -73,7 +73,10 @@ def prepare_lessons(engines: Sequence[ScoredEngine]) -> Lessons:
         return Lessons(window, inputs, rows, None)
     life = np.concatenate([life_fraction(engine.history) for engine in engines])
     repeated = np.repeat(rows, np.where(life[rows] > _LATE_LIFE, _LATE_REPEATS, 1))
-    return Lessons(window, inputs, repeated, _wear(engines, life))
+    inputs = without_spikes(inputs)
+    parts = np.split(inputs, np.cumsum([len(engine.inputs) for engine in engines])[:-1])
+    capped = [replace(engine, inputs=part) for engine, part in zip(engines, parts, strict=True)]
+    return Lessons(window, inputs, repeated, _wear(capped, life))
 
 
 def _wear(engines: Sequence[ScoredEngine], life: Floats) -> Wear:

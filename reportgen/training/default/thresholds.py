@@ -1,4 +1,4 @@
-"""The default recipe's two thresholds, from the scores of engines that the network did not see."""
+"""The default recipe's two thresholds, from the scores of all the training engines, out of fold."""
 
 from collections.abc import Sequence
 
@@ -7,13 +7,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtri, stdtrit
 
 from reportgen.arrays import Bools, Floats
+from reportgen.assess.rules import WATCH_RUN
 from reportgen.detector.card import ThresholdRule
 from reportgen.detector.healthy.model import life_fraction
 from reportgen.detector.metrics import truth
 from reportgen.detector.results import ScoredEngine
 from reportgen.training.options import TrainingOptions
 
-WATCH_RUN = 3  # as the status rule counts; this package cannot import that one
+# Misses come from the few engines that show their wear late, and a small fleet may hold none. So the threshold leaves
+# room for one more engine that misses this share of its faulty windows.
+_LATE_ENGINE = 0.15
 _WATCH_LEAD = 40  # cycles before failure
 _EARLIEST_WATCH = 0.65  # of a life too short for that lead
 _WATCH_ERRORS = 0.04  # of engines, on either side
@@ -38,8 +41,9 @@ def alert_threshold(engines: Sequence[ScoredEngine], options: TrainingOptions) -
         return float(scores.mean() + options.multiplier * scores.std())
     if options.histories == "healthy":
         return _for_false_alarm_rate(_healthy_scores(engines), options.false_alarm_rate)
-    faulty = np.concatenate([_scores(engine, truth(engine)) for engine in engines])
-    return float(np.nextafter(_low_quantile(faulty, 1 - options.recall), 0))  # a flag needs a score above it
+    faulty = [scores for engine in engines if len(scores := _scores(engine, truth(engine)))]
+    missed = max(1 - options.recall - _LATE_ENGINE / len(faulty), (1 - options.recall) / 2)
+    return float(np.nextafter(_low_quantile(np.concatenate(faulty), missed), 0))  # a flag needs a score above it
 
 
 def watch_threshold(engines: Sequence[ScoredEngine], threshold: float) -> float:

@@ -11,6 +11,7 @@ from reportgen.detector.metrics import truth
 from reportgen.detector.scaling import Scaling
 from reportgen.detector.scoring import end_to_end, prepare_fleet, windows_at
 from reportgen.fleet.history import Fleet
+from reportgen.training.default.selection import without_spikes
 
 _LEAST_EXCURSION = 3.0  # noise deviations; a sensor that wear leaves alone must not be stretched
 _LEAST_WEIGHT = 0.1  # of the mean weight, so that every sensor can raise the score
@@ -31,6 +32,7 @@ def failure_scaling(fleet: Fleet, healthy: HealthyModel, window: int) -> Scaling
     with_own = prepare_fleet(fleet, healthy, replace(in_noise, own_share=1.0), window)
     deviations, rows = end_to_end(engines)
     offsets = deviations - end_to_end(with_own)[0]
+    deviations = without_spikes(deviations)
     condition = np.concatenate([engine.condition for engine in engines])
     faulty = np.concatenate([truth(engine) for engine in engines])
     late = np.concatenate([life_fraction(engine.history) > 0.5 for engine in engines])
