@@ -47,7 +47,8 @@ class Production:
         self._count_cycles(telling)
         spare = _COST_OF_FLEET_REPORT * (self._pool.workers - 1) - _COST_OF_EVIDENCE_REPORT * len(groups[-1])
         held_back = min(max(spare, 0), len(quiet) // 2)
-        sampling = sample_tasks(self._analysis)
+        is_fleet = len(self._analysis.engines) > 1  # one engine's fleet report has no SHAP summary
+        sampling = sample_tasks(self._analysis) if is_fleet else []
 
         for group in quiet_groups:
             self._run_wave(self._short_reports(group))
@@ -59,7 +60,7 @@ class Production:
 
         sampled = [(task, self._sampled[task]) for task in sampling if task in self._sampled]
         sample = [pair for task, cells in sampled for pair in zip(task.windows, cells, strict=True)]
-        summary = shap_summary(self._analysis.detector.features, self._journal, sample)
+        summary = shap_summary(self._analysis.detector.features, self._journal, sample) if is_fleet else None
         last = [*leading, *self._short_reports(quiet[:held_back])]
         work = dict(self._journal.work)
         self._run_wave([FleetTask(fleet_case(self._analysis, work, summary)), *last])

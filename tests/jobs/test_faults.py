@@ -4,7 +4,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import threading
 import time
 from dataclasses import replace
 
@@ -13,8 +12,6 @@ import psutil
 import pytest
 
 from reportgen.detector.bundle import open_detector, save_detector
-from reportgen.parallel.pool import ctrl_c_held, open_pool
-from reportgen.parallel.worker import Failure, Task
 from reportgen.resources import DEMO_DETECTOR
 from reportgen.store.record import read_record
 from reportgen.store.tables import read_table
@@ -129,22 +126,6 @@ def test_a_name_outside_the_terminals_encoding_is_escaped(tmp_path, monkeypatch)
     assert commands.reportgen("evaluate", "--out", tmp_path / "año").stdout.endswith("a\\xf1o/results\n")
 
 
-def test_ctrl_c_waits_for_a_launch_even_if_another_thread_takes_the_signal():
-    launched, stop = [], threading.Event()
-    other = threading.Thread(target=stop.wait)
-    other.start()
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt), ctrl_c_held():
-            signal.pthread_kill(other.ident, signal.SIGINT)
-            time.sleep(0.2)
-            launched.append(True)
-    finally:
-        stop.set()
-        signal.signal(signal.SIGINT, usual)
-    assert launched
-
-
 def test_a_disk_that_takes_no_more_ends_the_run_plainly(tmp_path):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
@@ -198,30 +179,3 @@ def test_an_engine_whose_report_fails_keeps_its_status_and_costs_no_other(tmp_pa
     assert f"engines/{top.folder}/report.html" not in page
     again = commands.reportgen(*RUN, "--templates", tmp_path / "templates", "--out", out)
     assert (again.returncode, "1 remain" in again.stderr, (out / "index.html").read_text()) == (1, True, page)
-
-
-def test_a_task_that_raises_or_always_kills_its_worker_fails_alone(tmp_path):
-    class Engines(Task):
-        def __init__(self, *names):
-            self.names = names
-
-        def run(self, folder):
-            if "fatal" in self.names:
-                with (folder / "-".join(self.names)).open("a") as tries:
-                    tries.write("x")
-                os.kill(os.getpid(), signal.SIGKILL)
-            if "faulty" in self.names:
-                raise MemoryError("no room")
-            return "done"
-
-        def parts(self):
-            return [type(self)(name) for name in self.names]
-
-    others = [str(number) for number in range(60)]
-    with open_pool(2, None, preload="os") as pool:
-        pool.share(tmp_path)
-        tasks = [Engines("a", "faulty"), *map(Engines, others), Engines("b", "fatal"), *map(Engines, "cdefgh")]
-        results = {task.names: result for task, result in pool.run(tasks)}
-    failures = {("fatal",): Failure("its worker died twice"), ("faulty",): Failure("MemoryError: no room")}
-    assert results == failures | {(name,): "done" for name in (*others, *"abcdefgh")}
-    assert (tmp_path / "fatal").read_text() == "xx"

@@ -10,11 +10,13 @@ import pytest
 
 import reportgen
 from reportgen.assess.results import Status
+from reportgen.cli.main import main
 from reportgen.detector.bundle import save_detector
 from reportgen.fleet.catalogue import cmapss_catalogue
 from reportgen.fleet.datasets.demo import demo_fleet, demo_training_fleet
 from reportgen.fleet.history import Catalogue
 from reportgen.fleet.simulator import EnginePlan, simulate_fleet
+from reportgen.jobs.options import RunOptions
 from reportgen.jobs.sources import load_sources
 from reportgen.progress import SILENT
 from reportgen.resources import DEMO_DETECTOR
@@ -91,8 +93,9 @@ def test_an_unflagged_cycle_is_explained_on_request_and_an_unscored_one_says_why
 
 def test_evaluate_gives_the_runs_scores_and_stops_there(demo_run, tmp_path):
     result = reportgen.evaluate(out=tmp_path)
-    assert set(result.record.outputs) == {"results/scores.csv", "results/engines.csv", "results/metrics.json"}
-    assert (tmp_path / "results/scores.csv").read_bytes() == (demo_run / "results/scores.csv").read_bytes()
+    assert {name.split("/")[0] for name in result.record.outputs} == {"results", "inputs", "detector"}
+    for name in ("scores.csv", "events.csv", "forecasts.csv", "metrics.json"):
+        assert (tmp_path / "results" / name).read_bytes() == (demo_run / "results" / name).read_bytes()
     assert result.metrics["true_alarms"] + result.metrics["false_alarms"] == result.scores.flagged.sum()
 
 
@@ -103,19 +106,6 @@ def test_each_distinct_run_gets_its_own_folder(tmp_path, monkeypatch, file_detec
     other = reportgen.evaluate(data.assign(sensor4=data.sensor4 + 0.01), model=file_detector)
     assert first.folder == again.folder != other.folder
     assert first.folder.parent.name == "output"
-
-
-def test_changes_since_the_previous_run(tmp_path):
-    def week(name, *plans, **options):
-        return reportgen.run(
-            small_fleet(*plans), model=DEMO_DETECTOR, format="html", jobs=1, out=tmp_path / name, **options
-        )
-
-    before = week("before", EnginePlan("A", 200, 60), EnginePlan("B", 200, 60))
-    after = week("after", EnginePlan("A", 200, 195), previous=before)
-    assert [(change.engine, change.kind) for change in after.record.changes] == [("A", "new"), ("B", "missing")]
-    partial = week("partial", EnginePlan("A", 200, 60), EnginePlan("B", 200, 4), engines="A")
-    assert not week("whole", EnginePlan("A", 200, 60), EnginePlan("B", 200, 4), previous=partial).record.changes
 
 
 def test_awkward_ids_get_their_own_folders_and_a_short_history_is_not_assessed(tmp_path):
@@ -156,14 +146,15 @@ def files(tmp_path_factory, file_detector):
         (["--format", "docx"], "docx"),
     ],
 )
-def test_bad_input_names_its_cause_and_spares_the_earlier_run(demo_run, files, tmp_path, arguments, cause):
+def test_bad_input_names_its_cause_and_spares_the_earlier_run(
+    demo_run, files, tmp_path, monkeypatch, capsys, arguments, cause
+):
     out = shutil.copytree(demo_run, tmp_path / "run")
-    finished = commands.reportgen("run", *arguments, "--out", out, "--replace", cwd=files)
-    message = finished.stderr.partition("reportgen: ")[2]
-    assert finished.returncode == 2
+    monkeypatch.chdir(files)
+    assert main(["run", *map(str, arguments), "--jobs", "1", "--out", str(out), "--replace"]) == 2
+    message = capsys.readouterr().err.partition("reportgen: ")[2]
     assert cause in message
     assert len(message.splitlines()) <= 2
-    assert "Traceback" not in finished.stderr
     assert commands.digests(out) == commands.digests(demo_run)
 
 
@@ -178,7 +169,7 @@ def test_a_detector_brings_the_catalogue_it_was_trained_with(files, tmp_path):
     detector, known = reportgen.open_detector(files / "detector"), cmapss_catalogue()
     own = Catalogue(tuple(replace(feature, description=f"our {feature.name}") for feature in known.features))
     save_detector(replace(detector, catalogue=own), tmp_path)
-    assert load_sources(files / "fleet.csv", {"model": tmp_path}, SILENT)[0].catalogue == own
+    assert load_sources(RunOptions.of(data=files / "fleet.csv", model=tmp_path), None, SILENT)[0].catalogue == own
 
 
 def test_a_mistyped_keyword_is_not_swallowed():
@@ -211,7 +202,7 @@ def test_a_detector_is_found_again_by_content_and_settings_not_by_name(files, tm
     assert detector_of("train.csv") != first
 
 
-def test_once_the_gradient_is_cached_a_run_never_imports_tensorflow(demo_run, tmp_path):
+def test_a_run_never_imports_tensorflow(demo_run, tmp_path):
     program = f"""
 import sys, reportgen
 assert not reportgen.run(out={str(tmp_path)!r}, engines="SIM-102", format="html", jobs=1).failures

@@ -2,6 +2,7 @@
 
 import pytest
 
+from reportgen.detector.bundle import open_detector
 from reportgen.errors import InputError
 from reportgen.fleet.simulator import simulate_fleet
 from reportgen.jobs import sources
@@ -14,10 +15,16 @@ DATA = frame_of().rename(columns={"sensor4": "EGT"})
 
 
 @pytest.fixture
-def load(monkeypatch):
+def load(monkeypatch, file_detector):
     """The two fleets as they were read, without training."""
-    monkeypatch.setattr(sources, "kept_detector", lambda training, *_: training)
-    return lambda data, **options: sources.load_sources(RunOptions.of(data=data, **options), SILENT)
+    read = []
+    monkeypatch.setattr(
+        sources, "kept_detector", lambda training, *_: read.append(training) or open_detector(file_detector)
+    )
+    return lambda data, **options: (
+        sources.load_sources(RunOptions.of(data=data, **options), None, SILENT)[0],
+        read[-1],
+    )
 
 
 @pytest.mark.parametrize(

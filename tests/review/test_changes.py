@@ -17,7 +17,7 @@ from reportgen.review.results import Change, ChangeKind
         ("alert", "alert", None),
         ("alert", "watch", None),
         ("alert", "check_data", None),
-        ("alert", "not_assessed", None),
+        ("alert", "not_assessed", "unassessed"),
         ("alert", "normal", "cleared"),
         ("normal", None, "missing"),
         ("alert", None, "missing"),
