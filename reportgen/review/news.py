@@ -11,8 +11,7 @@ def urgency(status: Status | None) -> int:
 
 
 def is_worse(before: Status, after: Status) -> bool:
-    # A watch ranks below "not assessed", but it is the first thing known about the engine.
-    return urgency(after) < urgency(before) or (before, after) == (Status.NOT_ASSESSED, Status.WATCH)
+    return urgency(after) < urgency(before)
 
 
 def news_in(assessment: Assessment, told: Told | None) -> Reopened | None:
@@ -23,7 +22,11 @@ def news_in(assessment: Assessment, told: Told | None) -> Reopened | None:
     if any(event not in known for event in events):
         return Reopened.NEW_EVENT
     status = assessment.status
-    is_new_status = status not in told.statuses and all(is_worse(each, status) for each in told.statuses)
+    # A watch is news after "not assessed", and that is news after any status, as nobody is watching the engine now.
+    assessed = [each for each in told.statuses if each is not Status.NOT_ASSESSED]
+    is_new_status = status not in told.statuses and (
+        status is Status.NOT_ASSESSED or all(is_worse(each, status) for each in assessed)
+    )
     return Reopened.WORSE if is_new_status or any(is_worse(known[each].level, each.level) for each in events) else None
 
 
@@ -70,6 +73,6 @@ def _distance(pair: tuple[Event, Concern]) -> tuple[bool, int, bool]:
 def _may_be(event: Event, concern: Concern) -> bool:
     if EventKind.LIMIT in (event.kind, concern.kind):  # one that was due and is now passed is the same, but worse
         return event.kind is concern.kind and event.is_open and _feature(event) == concern.feature
-    overlaps = event.first_cycle <= concern.last_cycle and (event.is_open or event.last_cycle >= concern.last_cycle)
+    overlaps = event.first_cycle <= concern.last_cycle and (event.is_open or event.last_cycle >= concern.first_cycle)
     # What began as a small shift may prove to be wear or a sensor; it is then news only if it is more urgent.
     return overlaps and event.kind is not EventKind.RECOVERY
