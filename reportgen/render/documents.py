@@ -9,8 +9,8 @@ from reportgen.render.language import own_name
 from reportgen.render.naming import document_id, file_name
 from reportgen.render.page import Page
 from reportgen.render.sections.engine import EngineView
-from reportgen.render.sections.finding import Story
 from reportgen.render.stamp import engine_stamp, fleet_stamp
+from reportgen.render.story.engine import Story
 
 _RULES = {
     "alert": rules.ALERT_RUN,

@@ -94,8 +94,8 @@ class Language:
         )
         return f"{value} ({low}–{high})"
 
-    def date(self, day: date | None) -> str:
-        return NONE if day is None else format_date(day, "d MMM y", self._locale)
+    def date(self, day: date | None, pattern: str = "d MMM y") -> str:
+        return NONE if day is None else format_date(day, pattern, self._locale)
 
     def moment(self, moment: datetime) -> str:
         return f"{self.date(moment.date())}, {moment:%H:%M} UTC"

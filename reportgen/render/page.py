@@ -1,12 +1,13 @@
 """One document in one language: a template and its values become HTML or PDF."""
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import count
 
 from markupsafe import Markup
 
+from reportgen.render.charts.axes import key_labels
 from reportgen.render.charts.drawing import Drawing
 from reportgen.render.charts.svg import to_svg
 from reportgen.render.inputs import Context
@@ -17,15 +18,27 @@ from reportgen.render.templating import blaming_user_templates, environment
 from reportgen.render.themes.typeface import embedded_fonts
 from reportgen.render.wording import Names
 
+_PAPER_WIDTH = 660  # pixels between the margins
+
 
 class Charts:
     """A template's `chart`: `chart(drawing)` places one, and `chart.next_number()` numbers a figure."""
 
-    def __init__(self, place: Callable[[Drawing], Markup]) -> None:
-        self._place, self._numbers = place, count(1)
+    def __init__(self, place: Callable[[Drawing], Markup], is_pdf: bool) -> None:
+        self._place, self._is_pdf, self._numbers = place, is_pdf, count(1)
 
     def __call__(self, drawing: Drawing) -> Markup:
         return self._place(drawing)
+
+    def key(self, entries: Sequence[tuple[str, str, str]]) -> Markup:
+        """Of (glyph, colour, meaning). On paper it is a drawing, which costs a tenth as much as laid-out text."""
+        if not entries:
+            return Markup()
+        if self._is_pdf:
+            labels = key_labels(entries, 7, 0, _PAPER_WIDTH)
+            return self(Drawing(", ".join(entry[2] for entry in entries), labels[-1].y + 7, 0, 0, labels=labels))
+        entry = Markup('<span><b style="color:{1}" aria-hidden="true">{0}</b> {2}</span> ')
+        return Markup('<p class="key">{}</p>').format(Markup().join(entry.format(*each) for each in entries))
 
     def next_number(self) -> int:
         return next(self._numbers)
@@ -81,7 +94,7 @@ class Page:
             "language": self.language.code.replace("_", "-"),
             "logo": look.logo and f"data:{look.logo[0]};base64,{base64.b64encode(look.logo[1]).decode()}",
             "is_pdf": is_pdf,
-            "chart": Charts(chart),
+            "chart": Charts(chart, is_pdf),
         }
         with blaming_user_templates():
             return environment(self.language.code, look.templates).get_template(template).render(common | {**values})

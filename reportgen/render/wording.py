@@ -1,10 +1,11 @@
 """The names of things, which every document must word alike."""
 
+from collections.abc import Iterable
 from functools import cache
 
-from reportgen.assess.results import Status, Trend
-from reportgen.fleet.history import Catalogue
-from reportgen.render.language import NONE, Language
+from reportgen.assess.results import Status
+from reportgen.fleet.history import Catalogue, LogEvent
+from reportgen.render.language import Language
 from reportgen.review.results import ChangeKind
 
 
@@ -12,8 +13,9 @@ class Names:
     def __init__(self, language: Language, catalogue: Catalogue) -> None:
         self._language = language
         self.feature = cache(catalogue.__getitem__)
+        self.symbol = cache(self._symbol)
 
-    def symbol(self, feature: str) -> str:
+    def _symbol(self, feature: str) -> str:
         """`Ps30`, or `EGT (cruise)`"""
         return self._with_phase(feature, self._language.translate(self.feature(feature).symbol))
 
@@ -29,6 +31,16 @@ class Names:
         """`Ps30 (HPC outlet static pressure)`"""
         name, *more = filter(None, (*self._names(feature), self.phase(feature)))
         return f"{name} ({', '.join(more)})" if more else name
+
+    def in_brief(self, features: Iterable[str]) -> str:
+        """`EGT, N2 (take-off, cruise); EGT margin (take-off)`"""
+        phases: dict[str, list[str]] = {}
+        for name in features:
+            phases.setdefault(self._language.translate(self.feature(name).symbol), []).append(self.phase(name))
+        alike: dict[str, list[str]] = {}
+        for symbol, its in phases.items():
+            alike.setdefault(", ".join(filter(None, its)), []).append(symbol)
+        return "; ".join(", ".join(symbols) + (its and f" ({its})") for its, symbols in alike.items())
 
     def phase(self, feature: str) -> str:
         """As the user's data labels it, unless it is one of the usual ones."""
@@ -72,18 +84,18 @@ class Names:
             ChangeKind.MISSING: _("Missing"),
         }[ChangeKind(kind)]
 
-    def trend(self, trend: Trend | None) -> str:
-        _ = self._language.gettext
-        return {Trend.RISING: _("Rising"), Trend.STEADY: _("Steady"), Trend.FALLING: _("Falling"), None: NONE}[trend]
-
-    def check(self, check: str) -> str:
-        """One of the keys of `CycleExplanation.checks`."""
+    def log_event(self, event: LogEvent) -> str:
         _ = self._language.gettext
         return {
-            "shap_precision": _("SHAP precision"),
-            "lime_fit": _("LIME fit"),
-            "ig_completeness": _("IG completeness"),
-            "agreement": _("Agreement"),
-            "deletion": _("Better than chance"),
-            "clearing": _("Clearing the flag"),
-        }[check]
+            LogEvent.WASH: _("Wash"),
+            LogEvent.REPAIR: _("Repair"),
+            LogEvent.SHOP_VISIT: _("Shop visit"),
+            LogEvent.ACKNOWLEDGED: _("Acknowledged"),
+            LogEvent.REMOVED: _("Removed"),
+        }[event]
+
+    def check(self, name: str) -> str:
+        """One of the keys of `CycleExplanation.checks`."""
+        from reportgen.explainers.checks import CHECKS  # mail uses the other names, and needs no explainer
+
+        return next(check.title(self._language) for check in CHECKS if check.name == name)

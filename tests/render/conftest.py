@@ -3,10 +3,39 @@ from dataclasses import replace
 
 import pytest
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
 from reportgen.render.documents import render_engine, render_fleet
 from reportgen.render.themes.look import load_look
+from tests import outside
 from tests.render import cases
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole session: its event loop would stop later tests from running their own."""
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=outside.program("chromium"))
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file, and fails the test on a console error or on a request for anything but a page that was opened."""
+    problems, contexts = [], []
+
+    def open_file(file, width=1100, **options):
+        contexts.append(browser.new_context(viewport={"width": width, "height": 800}, offline=True, **options))
+        page = contexts[-1].new_page()
+        page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
+        page.on("pageerror", lambda error: problems.append(error.message))
+        page.on("request", lambda request: request.is_navigation_request() or problems.append(request.url))
+        page.goto(file.as_uri())
+        return page
+
+    yield open_file
+    for context in contexts:
+        context.close()
+    assert [problem for problem in problems if not problem.startswith("data:")] == []
 
 
 def _write(folder, files):

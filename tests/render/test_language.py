@@ -83,7 +83,7 @@ def test_a_translator_adds_a_language_or_changes_a_word():
     pages = render_engine(context, cases.engine_case("watch"))
     assert b'lang="fr"' in pages["report.html"]
     assert b"Surveillance</b>" in pages["report.html"]
-    assert b"Seguimiento</b> desde el ciclo" in pages["report.es.html"]
+    assert b"Seguimiento</b>" in pages["report.es.html"]
 
 
 def test_an_unknown_language_is_refused_with_the_known_ones():

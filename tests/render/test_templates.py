@@ -33,7 +33,8 @@ def test_single_blocks_and_styles_are_overridden(tmp_path):
     case = cases.renamed(cases.engine_case("normal"), "<i>7")
     rendered = render_engine(cases.context(templates=look.templates), case)
     for text in (visible_text(rendered["report.html"]), pages(rendered["report.pdf"])[0]):
-        assert "routine monitoring. Call about <i>7. Company confidential." in text
+        assert "routine monitoring. Call about <i>7." in text
+        assert "Company confidential." in text
     assert "ENGINE <I>7" in pages(rendered["report.pdf"])[0]
 
 

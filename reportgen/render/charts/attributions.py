@@ -12,7 +12,7 @@ from reportgen.explainers.results import CycleExplanation
 from reportgen.render.charts import axes
 from reportgen.render.charts import drawing as d
 from reportgen.render.charts.axes import ROW
-from reportgen.render.charts.drawing import Areas, Dots, Drawing, Label, Lines, box
+from reportgen.render.charts.drawing import Areas, Dots, Drawing, Label, Lines, Picture, Pixels, box
 from reportgen.render.language import decimals_for
 from reportgen.render.page import Page
 from reportgen.render.themes.typeface import shortened
@@ -20,6 +20,9 @@ from reportgen.render.themes.typeface import shortened
 SHOWN = 10  # sensors in the waterfall and in LIME's panels
 THIRD = 205  # the room in one of three panels on paper
 _FIRST_ROW = 30
+_CELL = 13  # a heatmap's row
+# From −1 to 1. In grey, only what raises the score is dark.
+_DIVERGING = np.array([list(bytes.fromhex(stop)) for stop in ("5f97c6", "a9c8e2", "f6f6f4", "df806d", "7d120c")])
 _LINE_STYLES = ((d.RED, None), (d.BLUE, (6, 2.5)), (d.AMBER, (1.5, 2)), (d.INK, (3.5, 3.5)))
 
 
@@ -34,7 +37,7 @@ def waterfall(page: Page, explanation: CycleExplanation) -> Drawing:
     shown = largest(shap.by_feature)
     steps = shap.by_feature[shown].tolist()
     errors = [0.0] * len(shown) if shap.feature_stderr is None else (2 * shap.feature_stderr[shown]).tolist()
-    names = axes.row_labels([page.names.symbol(explanation.features[index]) for index in shown])
+    names = axes.row_labels([page.names.symbol(explanation.features[index]) for index in shown], 124)
     decimals = _decimals(steps)
     rounded_up = [math.ceil(error * 10**decimals) / 10**decimals for error in errors]  # never "± 0" for a real error
     texts = [
@@ -109,7 +112,7 @@ def lime_prediction(page: Page, explanation: CycleExplanation) -> Drawing:
 def lime_weights(page: Page, explanation: CycleExplanation) -> Drawing:
     shown = largest(explanation.lime.by_feature)
     weights = explanation.lime.by_feature[shown].tolist()
-    names = axes.row_labels([page.names.symbol(explanation.features[index]) for index in shown], 60)
+    names = axes.row_labels([page.names.symbol(explanation.features[index]) for index in shown], 96)
     texts = [page.language.number(weight, _decimals(weights), signed=True) for weight in weights]
     across = axes.spanning([0, *weights])
     description = "; ".join(map(": ".join, zip(names, texts, strict=True)))
@@ -125,19 +128,47 @@ def lime_weights(page: Page, explanation: CycleExplanation) -> Drawing:
     return drawing
 
 
-def lime_values(page: Page, rows: Sequence[tuple[str, str, str]]) -> Drawing:
+def lime_values(page: Page, cycle: int, rows: Sequence[tuple[str, str, str]]) -> Drawing:
     """Each sensor's symbol, healthy value and reading, row for row beside the weights."""
     _ = page.language.gettext
     description = "; ".join(f"{name}: {_('Healthy')} {healthy}, {_('Observed')} {seen}" for name, healthy, seen in rows)
     lines = [_FIRST_ROW + ROW * row for row in range(len(rows))]
     drawing = Drawing(description, lines[-1] + ROW / 2 + 4, 0, 2)
-    axes.add_title(drawing, _("Values"), 90)
-    drawing.labels.extend([Label(_("Healthy"), 0.7, 8, "end"), Label(_("Observed"), 1, 8, "end")])
+    axes.add_title(drawing, _("Cycle %(cycle)s", cycle=cycle), 90)
+    drawing.labels.extend([Label(_("Healthy"), 0.75, 8, "end"), Label(_("Observed"), 1, 8, "end")])
     drawing.shapes.append(Lines([[(0, y + ROW / 2), (1, y + ROW / 2)] for y in (lines[0] - ROW, *lines)], d.GRID, 0.7))
     for (name, healthy, observed), y in zip(rows, lines, strict=True):
-        drawing.labels.append(Label(shortened(name, 96, d.TEXT_SIZE), 0, y, colour=d.INK))
-        drawing.labels.extend([Label(healthy, 0.7, y, "end"), Label(observed, 1, y, "end", colour=d.INK)])
+        drawing.labels.append(Label(shortened(name, 108, d.TEXT_SIZE), 0, y, colour=d.INK))
+        drawing.labels.extend([Label(healthy, 0.75, y, "end"), Label(observed, 1, y, "end", colour=d.INK)])
     return drawing
+
+
+def heatmap(
+    page: Page, title: str, cells: Floats, limit: float, symbols: Sequence[str], steps: Sequence[str]
+) -> Drawing:
+    """(T, F) attributions as sensors by time steps, on a scale from −limit to +limit."""
+    language, names = page.language, axes.row_labels(symbols, 110)
+    top, bottom = 20, 20 + _CELL * len(names)
+    description = language.gettext("Heatmap of Integrated Gradients, sensors by cycles: %(title)s.", title=title)
+    drawing = Drawing(description, bottom + 48, axes.margin_for(names), 18)
+    axes.add_title(drawing, title)
+    rules = [[(0.0, y), (1.0, y)] for y in np.arange(top, bottom, _CELL, float)]
+    rules += [[(x, top), (x, bottom)] for x in np.linspace(0, 1, len(steps) + 1) if len(steps) <= 50]
+    drawing.shapes.extend([Picture(_colours(cells.T / limit), top, bottom), Lines(rules, d.WHITE)])
+    drawing.shapes.append(Picture(_colours(np.linspace(-1, 1, 64)[None]), bottom + 23, bottom + 30))
+    labels = drawing.labels
+    labels.extend(Label(name, 0, top + _CELL * (row + 0.5), "end", -6) for row, name in enumerate(names))
+    marked = range(len(steps) - 1, -1, -math.ceil(len(steps) * axes.margin_for(steps) / 200))
+    labels.extend(Label(steps[step], (step + 0.5) / len(steps), bottom + 9, "middle") for step in marked)
+    labels.append(Label(language.significant(-limit, 2), 0, bottom + 38))
+    labels.append(Label("0", 0.5, bottom + 38, "middle"))
+    labels.append(Label(language.significant(limit, 2, signed=True), 1, bottom + 38, "end"))
+    return drawing
+
+
+def _colours(values: Floats) -> Pixels:
+    stops = np.linspace(-1, 1, len(_DIVERGING))
+    return np.stack([np.interp(values, stops, channel) for channel in _DIVERGING.T], axis=-1).astype(np.uint8)
 
 
 def over_cycles(page: Page, explanations: Sequence[CycleExplanation]) -> Drawing:
@@ -148,10 +179,10 @@ def over_cycles(page: Page, explanations: Sequence[CycleExplanation]) -> Drawing
     shown = list(dict.fromkeys([int(values[-1].argmax()), *descending(values.sum(axis=0)).tolist()]))[
         : len(_LINE_STYLES)
     ]
-    breaks = np.flatnonzero(np.diff([each.cycle for each in explanations]) > 1) + 1
+    breaks = axes.long_gaps(np.array([each.cycle for each in explanations])) + 1
     unbroken = list(pairwise([0, *breaks.tolist(), len(explanations)]))
-    names = axes.row_labels([page.names.symbol(explanations[0].features[index]) for index in shown])
-    top, bottom, count = 22, 150, len(explanations)
+    names = axes.row_labels([page.names.symbol(explanations[0].features[index]) for index in shown], 110)
+    top, bottom, count = 22, 120, len(explanations)
     up = axes.spanning([0, *values[:, shown].ravel()], bottom, top)
     x = np.linspace(0.01, 0.99, count) if count > 1 else np.array([0.5])
     ticks = up.tick_labels(page.language, 5)
@@ -163,9 +194,9 @@ def over_cycles(page: Page, explanations: Sequence[CycleExplanation]) -> Drawing
     axes.add_bottom_axis(drawing, bottom, {x[i]: str(explanations[i].cycle) for i in marked}, _("Flagged cycle"))
     ends = _spread(up.all(values[-1, shown]).tolist(), bottom)
     for index, name, end, (colour, dash) in zip(shown, names, ends, _LINE_STYLES, strict=False):
-        line = axes.points(x, up.all(values[:, index]))
+        line, stride = axes.points(x, up.all(values[:, index])), count // 400 + 1
         drawing.shapes.append(
-            Lines([line[start:stop] for start, stop in unbroken if stop - start > 1], colour, 1.4, dash)
+            Lines([line[start:stop:stride] for start, stop in unbroken if stop - start > stride], colour, 1.4, dash)
         )
         drawing.shapes.append(Dots(line if count <= 40 else [line[stop - 1] for _start, stop in unbroken], colour, 4))
         drawing.labels.append(Label(name, x[-1], end, shift=8, colour=colour, bold=True))

@@ -13,6 +13,7 @@ from reportgen.render.themes.typeface import BOLD, shortened, text_width
 
 ROW = 16  # the height of a line of labels
 NARROWEST = 340  # a chart's width on a phone, or as one of two on paper
+_LONG_GAP = 8  # times the usual step between rows
 _MOST_POINTS = 600  # in one line; no more can be told apart
 
 
@@ -36,7 +37,10 @@ class Scale:
         return positions
 
     def __call__(self, value: float) -> float:
-        return float(self.all([value])[0])
+        if self.is_log:
+            return float(self.all([value])[0])
+        share = (min(max(value, self.low), self.high) - self.low) / (self.high - self.low)
+        return float(self.start + share * (self.end - self.start))
 
     def ticks(self, most: int, smallest_step: float = 0) -> list[float]:
         """At most about `most` round values."""
@@ -102,13 +106,13 @@ def add_cycle_axis(drawing: Drawing, scale: Scale, y: float, most: int, title: s
     add_bottom_axis(drawing, y, {scale(tick): f"{tick:.0f}" for tick in scale.ticks(most, smallest_step=1)}, title)
 
 
-def key_labels(entries: Sequence[tuple[str, str, str]], y: float, left: float) -> list[Label]:
-    """A key of (glyph, colour, text) from the chart's left edge, wrapped so that it fits a phone."""
+def key_labels(entries: Sequence[tuple[str, str, str]], y: float, left: float, room: float = NARROWEST) -> list[Label]:
+    """A key of (glyph, colour, text) from the chart's left edge, wrapped so that it fits the room: a phone's."""
     labels, used = [], 0.0
     for sign, colour, text in entries:
         indent = text_width(sign, TEXT_SIZE, BOLD) + 3
         width = indent + text_width(text, TEXT_SIZE)
-        if used and used + width > NARROWEST:
+        if used and used + width > room:
             used, y = 0, y + ROW
         labels.append(Label(sign, 0, y, shift=used - left, colour=colour, bold=True))
         labels.append(Label(text, 0, y, shift=used + indent - left, colour=MUTED))
@@ -130,24 +134,35 @@ def series(
     most: int = _MOST_POINTS,
     dash: tuple[float, float] | None = None,
 ) -> list[Lines | Dots]:
-    """A line that breaks where a value or a cycle is missing, so that no gap is drawn as data."""
+    """A line that breaks at a long gap, so that none is drawn as data."""
     known = np.flatnonzero(np.isfinite(values))
     if not len(known):
         return []
-    steps = np.diff(cycles[known])
-    stretches = np.split(known, np.flatnonzero(steps > 1) + 1)
+    stretches = np.split(known, long_gaps(cycles[known]) + 1)
     x, y = across.all(cycles), up.all(values)
     kept = [_extremes(rows, y, math.ceil(len(known) / most)) for rows in stretches]
-    paths = [points(x[rows], y[rows]) for rows in kept]
+    paths = [np.column_stack((x[rows], y[rows])) for rows in kept]
     return [
         Lines([path for path in paths if len(path) > 1], colour, width, dash),
-        Dots([path[0] for path in paths if len(path) == 1], colour, 2.2 * width),
+        Dots([(path[0, 0], path[0, 1]) for path in paths if len(path) == 1], colour, 2.2 * width),
     ]
 
 
-def dots(x: Floats, y: Floats, colour: str, diameter: float) -> Dots:
-    """Without the dots that others would hide."""
-    return Dots(list(dict.fromkeys(points(x.round(3), y.round(1)))), colour, diameter)
+def long_gaps(cycles: Ints) -> Ints:
+    """The rows that are followed by more missing flights than an export routinely lacks."""
+    steps = np.diff(cycles)
+    return (
+        np.flatnonzero(steps > _LONG_GAP * np.partition(steps, len(steps) // 4)[len(steps) // 4])
+        if len(steps)
+        else steps
+    )
+
+
+def dots(x: Floats, y: Floats, colour: str, diameter: float, width: float = 1000) -> Dots:
+    """Without the dots that others would hide in a plot about `width` pixels wide."""
+    cells = (x * width / diameter).astype(int) * 10_000 + (y / min(diameter, 2.5)).astype(int)
+    shown = np.unique(cells, return_index=True)[1]
+    return Dots(np.column_stack((x[shown], y[shown])), colour, diameter)
 
 
 def _extremes(rows: Ints, y: Floats, thinning: int) -> Ints:

@@ -11,6 +11,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from reportgen.arrays import Floats
+
 # Red and blue differ for every kind of colour blindness, and each pair that shares a chart also differs in shape or
 # lightness for grey printing. templates/common.css uses the same colours for text.
 INK = "#1c2733"
@@ -18,6 +20,7 @@ MUTED = "#55626f"
 GREY = "#9aa5b1"
 GRID = "#e2e6ea"
 BLUE = "#24557f"
+LIGHT_BLUE = "#7fa3c4"
 RED = "#c0271d"
 AMBER = "#a86a00"
 DARK_AMBER = "#7d4f00"  # for text
@@ -25,18 +28,20 @@ PURPLE = "#5d3f97"
 PALE_RED = "#f7d9d5"
 PALE_AMBER = "#fdf3dc"
 PALE_BLUE = "#dfeaf3"
+PALE_PURPLE = "#e9e3f4"
 PALE_GREY = "#eceef1"
 WHITE = "#ffffff"
 TEXT_SIZE = 11
 
 Point = tuple[float, float]
+Path = Sequence[Point] | Floats  # or (n, 2)
 Pixels = NDArray[np.uint8]
 Align = Literal["start", "middle", "end"]
 
 
 @dataclass(frozen=True)
 class Lines:
-    paths: Sequence[Sequence[Point]]
+    paths: Sequence[Path]
     colour: str
     width: float = 1
     dash: tuple[float, float] | None = None
@@ -44,20 +49,20 @@ class Lines:
 
 @dataclass(frozen=True)
 class Dots:
-    points: Sequence[Point]
+    points: Path
     colour: str
     diameter: float
 
 
 @dataclass(frozen=True)
 class Areas:
-    outlines: Sequence[Sequence[Point]]
+    outlines: Sequence[Path]
     colour: str
 
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """What matplotlib drew for seaborn or shap."""
+    """A grid of colours, or what matplotlib drew for seaborn or shap."""
 
     pixels: Pixels  # (rows, columns, RGB)
     top: float
@@ -93,6 +98,18 @@ class Drawing:
     right: float
     shapes: list[Shape] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)  # above all shapes
+    data: dict[str, str] = field(default_factory=dict)  # for a page's script, as `data-` attributes
+
+
+@dataclass(frozen=True)
+class Figure:
+    panels: tuple[Drawing, ...]
+    shows: str  # what it shows here; how to read it stands in the template
+
+
+def coordinates(paths: Sequence[Path], left: float, span: float) -> tuple[float, ...]:
+    """x and y of every point in turn, to be formatted in one call, which is several times faster than point by point."""
+    return tuple((np.concatenate(paths) * (span, 1) + (left, 0)).ravel().tolist()) if paths else ()
 
 
 def box(left: float, right: float, top: float, bottom: float) -> list[Point]:

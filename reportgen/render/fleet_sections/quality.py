@@ -12,7 +12,7 @@ from reportgen.fleet.history import Gap, GapKind
 from reportgen.render.fleet_sections.story import FleetStory
 from reportgen.render.inputs import EngineSummary
 from reportgen.render.report import view
-from reportgen.render.sections.sensors import cycle_span, finding_sentence, outside_domain, unscored_reason
+from reportgen.render.story.faults import cycle_span, finding_sentence, outside_domain, unscored_reason
 
 _MOST_FAULTS = 3  # worded for one engine; more gaps than this are routine, and only counted
 _MOST_ENGINES = 40

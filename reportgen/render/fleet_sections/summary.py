@@ -12,10 +12,10 @@ from reportgen.arrays import Floats
 from reportgen.assess.results import Status
 from reportgen.render.brief import leading_event
 from reportgen.render.charts.attributions import largest
+from reportgen.render.charts.drawing import Figure
 from reportgen.render.charts.fleet_painted import deviation_map, shap_summary
 from reportgen.render.fleet_sections.story import FleetStory
 from reportgen.render.report import view
-from reportgen.render.sections.evidence import Figure
 
 _MOST_ROWS = 16  # of a figure
 _MOST_DOTS = 600  # in a row of the summary; more only cover one another

@@ -12,7 +12,7 @@ from typing import Any
 import pydyf
 from weasyprint.text.line_break import Layout
 
-from reportgen.render.charts.drawing import TEXT_SIZE, Areas, Dots, Drawing, Label, Lines, Picture, Point
+from reportgen.render.charts.drawing import TEXT_SIZE, Areas, Dots, Drawing, Label, Lines, Path, Picture, coordinates
 from reportgen.render.themes.typeface import BOLD, FAMILY, REGULAR, glyph, printable
 
 _ANCHOR = {"start": 0, "middle": 0.5, "end": 1}
@@ -30,11 +30,9 @@ class PrintedDrawing:
         left = self.drawing.left
         span = width - left - self.drawing.right
 
-        def path(paths: Sequence[Sequence[Point]]) -> str:
-            return " ".join(
-                " ".join([f"{left + x * span:.1f} {y:.1f} {'l' if i else 'm'}" for i, (x, y) in enumerate(points)])
-                for points in paths
-            )
+        def path(paths: Sequence[Path]) -> str:
+            pattern = "".join("%.1f %.1f m " + "%.1f %.1f l " * (len(points) - 1) for points in paths)
+            return pattern % coordinates(paths, left, span)
 
         operators = ["q 1 j"]
         for number, shape in enumerate(self.drawing.shapes):
@@ -42,8 +40,10 @@ class PrintedDrawing:
                 case Lines(paths, colour, thickness, dash) if paths:
                     dashes = f"{dash[0]} {dash[1]}" if dash else ""
                     operators.append(f"{_rgb(colour)} RG {thickness} w 0 J [{dashes}] 0 d {path(paths)} S")
-                case Dots(points, colour, diameter) if points:
-                    dots = path([[(x, y), (x, y + 0.1)] for x, y in points])
+                case Dots(points, colour, diameter) if len(points):
+                    dots = (
+                        "%.1f %.1f .02 .02 re " * len(points) % coordinates([points], left, span)
+                    )  # round joins make a dot
                     operators.append(f"{_rgb(colour)} RG {diameter} w 1 J [] 0 d {dots} S")
                 case Areas(outlines, colour) if outlines:
                     operators.append(f"{_rgb(colour)} rg {path(outlines)} f")

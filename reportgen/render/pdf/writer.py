@@ -26,10 +26,6 @@ _ALSO_UA = b"""<rdf:Description rdf:about="" xmlns:pdfuaid="http://www.aiim.org/
 <pdfaProperty:description>The part of ISO 14289 that the file follows</pdfaProperty:description>
 </rdf:li></rdf:Seq></pdfaSchema:property></rdf:li></rdf:Bag></pdfaExtension:schemas></rdf:Description>"""
 
-# A first page that must stand alone ends with an element of this id, and is set in smaller type until it fits.
-_END_OF_FIRST_PAGE = "end-of-first-page"
-_TIGHTER_FIRST_PAGE = ("", *(f"header, .first-page {{ font-size: {size}% }}" for size in (92, 82, 70)))
-
 
 def require_pango() -> None:
     try:
@@ -55,12 +51,7 @@ def to_pdf(
 
     images = {url: PrintedDrawing(drawing, str(number)) for number, (url, drawing) in enumerate(drawings.items())}
     source = LeanHTML(string=printable(html), url_fetcher=_data_only())
-    for tighter in _TIGHTER_FIRST_PAGE:
-        document = source.render(
-            fonts(), stylesheets=[_stylesheet(css + tighter)], cache=images, pdf_variant="pdf/a-3a"
-        )
-        if not any(_END_OF_FIRST_PAGE in page.anchors for page in document.pages[1:]):
-            break
+    document = source.render(fonts(), stylesheets=[_stylesheet(css)], cache=images, pdf_variant="pdf/a-3a")
     describe = document.metadata.generate_rdf_metadata
     document.metadata.generate_rdf_metadata = lambda *variant: describe(*variant).replace(
         b"</rdf:RDF>", _ALSO_UA + b"</rdf:RDF>"

@@ -35,6 +35,8 @@ def try_templates(look: Look, language: str, formats: Sequence[str]) -> None:
 def _specimen(kind: Any) -> Any:
     """A value of the type with every optional part present, so that a trial reaches most of a template's branches."""
     origin, parts = get_origin(kind), get_args(kind)
+    if kind is Any:
+        return ""
     if kind in _READY_MADE:
         return _READY_MADE[kind]
     if isinstance(kind, type) and issubclass(kind, Report):

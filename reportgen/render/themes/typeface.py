@@ -16,7 +16,7 @@ FILES = {
     REGULAR: Path(font_source_sans_pro.font_directory) / "SourceSansPro-Regular.ttf",
     BOLD: Path(font_source_sans_pro.font_directory) / "SourceSansPro-Semibold.ttf",
 }
-_EVERY_PAGE = frozenset(map(chr, range(32, 127))) | frozenset("\xa0°±²·×áéíóúñüÁÉÍÓÚ¿–’“”«»…→−≤σ▲△▼◆✓")
+_EVERY_PAGE = frozenset(map(chr, range(32, 127))) | frozenset("\xa0°±²·×áéíóúñüÁÉÍÓÚ¿–’“”«»…→−≤σ▲△▼▽◆✓■•—←")
 _BEYOND_ASCII = re.compile(r"[^\t\n\r -~]")
 
 

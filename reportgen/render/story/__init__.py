@@ -1,0 +1,1 @@
+"""The facts about one engine that several sections share."""

@@ -1,0 +1,168 @@
+"""What every section of an engine's report is given."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.assess.results import Deviation, Event, EventKind, Move, Status
+from reportgen.detector.card import CaveatKind
+from reportgen.detector.results import Unscored
+from reportgen.explainers.ranking import LEADING, leading_features
+from reportgen.render.brief import Phrases, leading_event
+from reportgen.render.charts.timeline import Marks, Timeline, marks_of
+from reportgen.render.charts.trends import BAND_IN_NOISE, Trace, trace_of
+from reportgen.render.inputs import EngineCase
+from reportgen.render.language import NONE, decimals_for
+from reportgen.render.page import Page
+from reportgen.render.story.faults import cycle_span, misfit_sentence, suspect_features, unscored_reason
+
+_RECENT = (60, 400)  # flights in a large chart, which shows the onset and what came before it
+
+
+class Story:
+    def __init__(self, page: Page, case: EngineCase) -> None:
+        self.page, self.case, self.found, self.scored = page, case, case.assessment, case.scored
+        found, self.history = case.assessment, case.scored.history
+        self.phrases = Phrases(page.language, page.context.catalogue)
+        self.brief = self.phrases.brief(found, case.forecast, case.handling, self.history.fittings)
+        self.event = leading_event(found)
+        self.is_normal = found.status == Status.NORMAL
+        self.visit = max(self.history.shop_visits, default=None)
+        # The last cycle that speaks for the engine as it is now.
+        self.judged = found.judged_cycle if (found.judged_cycle or 0) >= (self.visit or 0) else None
+        self.explained = case.latest or (case.explanations[-1] if case.explanations else None)
+        self.explains_status = case.latest is not None or (self.explained is not None and found.flag_is_recent)
+        self.current = [finding for finding in found.findings if finding.is_current]
+        self.suspects = suspect_features(found.findings)
+        self.deviations = {each.feature: each for each in found.deviations if self.judged is not None}
+        self.sound = [each for each in self.deviations.values() if each.feature not in self.suspects]
+        self.moved = [each for each in self.sound if round(abs(each.in_noise), 1) > BAND_IN_NOISE]  # as printed
+        self.leader = leading_features(self.explained.shap, self.scored.features)[0] if self.explained else None
+        self.is_led_by_rounding = any(
+            each.kind == CaveatKind.ROUNDING_STEP and each.feature == self.leader for each in page.context.card.caveats
+        )
+
+    @cached_property
+    def changes(self) -> dict[str, Move]:
+        """How far each sensor has moved: by an open event's own measure, which the brief quotes, or else lately."""
+        events = (each for each in (self.event, *self.found.open_events) if each and each.kind != EventKind.LIMIT)
+        lately = (Move(each.feature, each.difference, each.in_noise) for each in self.deviations.values())
+        changes: dict[str, Move] = {}
+        for move in (*(move for event in events for move in event.moves), *lately):
+            changes.setdefault(move.feature, move)
+        return changes
+
+    @cached_property
+    def parameters(self) -> list[str]:
+        """Every scored sensor, the most telling first."""
+        limits = [move.feature for event in self.found.open_events if event.limit is not None for move in event.moves]
+        first = [move.feature for move in self.event.moves[:1]] if self.event else []
+        if self.found.status == Status.CHECK_DATA:
+            first += [each.feature for each in self.current if each.feature]
+        forecast = [self.case.forecast.feature] if self.is_normal or not self.event else []
+        sound = [each for each in self.changes if each not in self.suspects]
+        order = dict.fromkeys([*first, *limits, *forecast, *sound, *self.scored.features])
+        return [
+            each
+            for each in order
+            if each and each in self.scored.features and not self.page.names.feature(each).is_setting
+        ]
+
+    @cached_property
+    def leading(self) -> list[str]:
+        """The first few parameters, no sensor in two phases."""
+        first: dict[str, str] = {}
+        for feature in self.parameters:
+            first.setdefault(self.page.names.feature(feature).sensor, feature)
+        return list(first.values())[:LEADING]
+
+    @cached_property
+    def traces(self) -> dict[str, Trace]:
+        limited = {move.feature for event in self.found.open_events if event.limit is not None for move in event.moves}
+        limited.add(self.case.forecast.feature or "")
+        shown = self.leading if self.is_normal and "html" not in self.page.context.formats else self.parameters
+        moves = {name: move.size for name, move in self.changes.items() if name not in self.suspects}
+        return {
+            name: trace_of(self.scored, self.page.names.feature(name), moves.get(name, 0), name in limited)
+            for name in shown
+        }
+
+    @cached_property
+    def marks(self) -> Marks:
+        return marks_of(self.page, self.history, self.found)
+
+    @cached_property
+    def life(self) -> Timeline:
+        return Timeline(self.page.language, self.history, 0)
+
+    @cached_property
+    def recent(self) -> Timeline:
+        """The whole life, where that is little longer."""
+        rows = len(self.history.cycles)
+        since = rows - self.row_of(self.found.onset_cycle) if self.found.onset_cycle is not None else 0
+        count = int(np.clip(2.5 * since, *_RECENT))
+        if self.is_normal or rows < 1.5 * count:
+            return self.life
+        return Timeline(self.page.language, self.history, rows - count)
+
+    def row_of(self, cycle: int) -> int:
+        return min(int(self.history.cycles.searchsorted(cycle)), len(self.history.cycles) - 1)
+
+    def window_cycles(self, cycle: int) -> list[int]:
+        rows = self.scored.window_rows(self.row_of(cycle)).clip(0)
+        return [int(each) for each in self.history.cycles[rows]]
+
+    def span_to(self, cycle: int) -> str:
+        """`cycles 181–190`"""
+        return cycle_span(self.page, self.window_cycles(cycle)[0], cycle)
+
+    def when(self, cycle: int) -> str:
+        """`12 Dec 2026 (cycle 3334)`"""
+        language, day = self.page.language, self.history.date_of(cycle)
+        if day is None:
+            return cycle_span(self.page, cycle, cycle)
+        return language.gettext("%(date)s (cycle %(cycle)s)", date=language.date(day), cycle=cycle)
+
+    def symbols(self, features: Iterable[str]) -> str:
+        return self.page.language.join(map(self.page.names.symbol, features))
+
+    def reading(self, feature: str, cycle: int) -> tuple[int, str, str]:
+        """The last cycle up to this one at which the sensor was read, its healthy value there, and the raw reading."""
+        language, column = self.page.language, self.scored.features.index(feature)
+        rows = np.flatnonzero(np.isfinite(self.scored.readings[: self.row_of(cycle) + 1, column]))
+        if not len(rows):
+            return cycle, NONE, NONE
+        at = rows[-1], column
+        observed, healthy = float(self.scored.readings[at]), float(self.scored.healthy[at])
+        expected = (
+            NONE if self.page.names.feature(feature).is_setting else language.number(healthy, self.decimals(feature))
+        )
+        return int(self.history.cycles[rows[-1]]), expected, language.reading(observed)
+
+    def decimals(self, feature: str) -> int:
+        """Two digits of the sensor's noise, but no more than six of the reading."""
+        column = self.scored.features.index(feature)
+        noise, healthy = (np.nan_to_num(values[-1, column]) for values in (self.scored.noise, self.scored.healthy))
+        return min(decimals_for(noise, 2), decimals_for(max(abs(healthy), noise), 6)) if noise else 2
+
+    def amount(self, feature: str, size: float) -> str:
+        """`+17.6 °R`"""
+        return self.page.names.quantity(feature, self.page.language.number(size, self.decimals(feature), signed=True))
+
+    def share_of_rise(self, feature: str) -> float | None:
+        if self.explained is None or (rise := self.explained.score - self.explained.base_value) <= 0:
+            return None
+        return float(self.explained.shap.by_feature[self.explained.features.index(feature)]) / rise
+
+    def explained_deviations(self) -> Sequence[Deviation]:
+        return self.found.deviations if self.case.latest else self.found.flagged_deviations
+
+    def describe(self, event: Event) -> str:
+        """`Shift, typical of a bleed leak: EGT +10 °C`"""
+        return ": ".join(filter(None, (self.phrases.event(event), self.phrases.event_amounts(event))))
+
+    def why_unscored(self) -> str:
+        if self.scored.misfit and self.found.unscored == Unscored.DOES_NOT_FIT:
+            return misfit_sentence(self.page, self.scored, self.scored.misfit)
+        return unscored_reason(self.page, self.found.unscored, self.visit is not None)
