@@ -74,7 +74,7 @@ def deviation_map(language: Language, sizes: Floats, engines: Sequence[str], sym
     left = axes.margin_for(names)
     # Ids take turns on as many lines as they need to fit a phone.
     ids = axes.row_labels(engines, 70)
-    lines = int(np.ceil(axes.margin_for(ids) * len(ids) / (axes.NARROWEST - left)))
+    lines = int(np.ceil((axes.margin_for(ids) - 4) * len(ids) / (axes.NARROWEST - left)))
     top = 4 + 12 * lines
     bottom = top + _MAP_ROW * len(names)
     leaders = (f"{engine}: {symbols[np.abs(row).argmax()]}" for engine, row in zip(engines, sizes, strict=True))
