@@ -59,13 +59,15 @@ class Phrases:
     ) -> Brief:
         _ = self._language.gettext
         is_removed = handling is not None and handling.standing == Standing.REMOVED
+        is_gone = handling is not None and handling.is_missing and found.status == Status.NORMAL
+        step = _("Check that the next export has it.") if is_gone else self.next_step(found, forecast)
         return Brief(
-            reason=self.reason(found),
+            reason=_("Not in this export") if is_gone else self.reason(found),
             aircraft=self.aircraft(found, fittings),
             since=self.since(found),
             amounts=self.amounts(found),
             time_left=self.time_left(shown_forecast(found, forecast, handling)),
-            next_step=_("None until it flies again.") if is_removed else self.next_step(found, forecast),
+            next_step=_("None until it flies again.") if is_removed else step,
         )
 
     def reason(self, found: Assessment) -> str:

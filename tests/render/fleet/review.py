@@ -19,6 +19,7 @@ from reportgen.assess.results import (
 )
 from reportgen.detector.card import LeftOut, LeftOutReason, ModelCard, SettingRange, ThresholdRule
 from reportgen.detector.results import Unscored
+from reportgen.explainers.results import FleetSummary
 from reportgen.fleet.history import Catalogue, Correction, Feature, Fitting, LogEntry, LogEvent
 from reportgen.forecast.results import Forecast, ForecastKind, Plan, Removals, Withheld
 from reportgen.render.inputs import Context, EngineSummary, FleetCase, Look
@@ -238,3 +239,8 @@ def fleet(**changes):
         corrections=(Correction("7", 3301, 3320, 12),),
     )
     return replace(made, **changes)
+
+
+def shap_values():
+    windows = np.random.default_rng(0).normal(size=(30, 2, len(context().features))).astype(np.float32)
+    return FleetSummary(context().features, windows, windows**2, 10)
