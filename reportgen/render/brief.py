@@ -62,7 +62,7 @@ class Phrases:
         is_gone = handling is not None and handling.is_missing and found.status == Status.NORMAL
         step = _("Check that the next export has it.") if is_gone else self.next_step(found, forecast)
         return Brief(
-            reason=_("Not in this export") if is_gone else self.reason(found),
+            reason=_("Missing from this export") if is_gone else self.reason(found),
             aircraft=self.aircraft(found, fittings),
             since=self.since(found),
             amounts=self.amounts(found),

@@ -129,7 +129,7 @@ def test_briefs_reassure_of_no_engine_without_recent_data_and_name_no_other():
     briefs = make_briefs(review.context(("en", "es")), engines)
     assert briefs["en"]["id-7"].time_left.startswith("More than")
     assert briefs["en"]["id-silent"].time_left == briefs["en"]["id-away"].time_left == ""
-    assert briefs["en"]["id-away"].reason == "Not in this export"
+    assert briefs["en"]["id-away"].reason == "Missing from this export"
     for code, engine in product(briefs, engines):
         assert not re.search(r"id-|ngine \d|otor \d", " ".join(astuple(briefs[code][engine.assessment.engine])))
 

@@ -26,10 +26,22 @@ from tests.render import cases
 from tests.render.fleet import review
 from tests.render.reading import assert_layout_holds, pages, visible_text
 
-DOCUMENTED_BLOCKS = (
-    "heading overview attention changes scores engines plan other_engines summary detection quality model_card method "
-    "provenance"
-).split()
+DOCUMENTED_BLOCKS = [
+    "heading",
+    "overview",
+    "attention",
+    "changes",
+    "scores",
+    "engines",
+    "plan",
+    "other_engines",
+    "summary",
+    "detection",
+    "quality",
+    "model_card",
+    "method",
+    "provenance",
+]
 
 
 def text_of(fleet=None, **context):

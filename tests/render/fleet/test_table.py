@@ -1,4 +1,5 @@
 """The table of engines, used as a reader would in Chromium."""
+# ruff: noqa: F811
 
 import os
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 
 from tests import outside
 from tests.render.fleet import review
+from tests.render.test_browser import browser, visit  # noqa: F401
 
 
 def shown(page):
