@@ -1,13 +1,13 @@
 """Finds a table's header below any title, and its rows below any units."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from reportgen.errors import InputError
-from reportgen.tables.cells import Cell, decimal_mark_of, is_empty, is_number, number_of, text_of
-from reportgen.tables.table import Request, Row, Table, filled_width
+from reportgen.tables.cells import decimal_mark_of, is_empty, is_number, number_of
+from reportgen.tables.table import Block, Row, Table, filled_width
 
 _MOST_TITLE_ROWS = 60
 
@@ -22,7 +22,7 @@ class Outline:
     sample: tuple[Row, ...]  # the first rows of data
     first_row: int
 
-    def cells(self, column: int) -> list[Cell]:
+    def cells(self, column: int) -> list[str]:
         return [row.cells[column] if column < len(row.cells) else "" for row in self.sample]
 
     def numbers(self, column: int, count: int | None = None) -> list[float]:
@@ -40,25 +40,24 @@ class Outline:
         common = Counter(filter(None, self._decimal_marks)).most_common(1)
         return self._decimal_marks[column] or (common[0][0] if common else self._mark_without_evidence)
 
-    def request(self, numbers: Sequence[int], texts: Sequence[int]) -> Request:
-        marks = {self.decimal_mark(column) for column in numbers} or {"."}
+    def body(self) -> Iterator[Block]:
+        return self.table.body(self.first_row, len(self.headers))
+
+    def least_width(self, numbers: Sequence[int]) -> int:
+        """Rows may leave out the empty cells at their end, but not those of columns that are usually filled."""
         widths = sorted(filled_width(row.cells) for row in self.sample)
-        # Rows may leave out the empty cells at their end, but not those of columns that are usually filled.
-        usual = max(widths[len(widths) // 2], max(numbers, default=-1) + 1 if len(widths) < 3 else 0)
-        mark = marks.pop() if len(marks) == 1 else None
-        width = len(self.headers)
-        return Request(self.first_row, width, min(usual, width), tuple(numbers), tuple(texts), mark)
+        return min(max(widths[len(widths) // 3], max(numbers) + 1 if len(widths) < 3 else 0), len(self.headers))
 
     @cached_property
     def _decimal_marks(self) -> list[str | None]:
         return [decimal_mark_of(self._telling_cells(column)) for column in range(len(self.headers))]
 
     def _telling_cells(self, column: int) -> list[str]:
-        return [cell for cell in self.cells(column) if isinstance(cell, str) and not cell.isdigit()][:15]
+        return [cell for cell in self.cells(column) if not cell.isdigit()][:15]
 
     @cached_property
     def _mark_without_evidence(self) -> str | None:
-        commas = any("," in str(cell) and is_number(cell) for row in self.sample for cell in row.cells)
+        commas = any("," in cell and is_number(cell) for row in self.sample for cell in row.cells)
         return None if commas else "."
 
 
@@ -67,13 +66,10 @@ def outline_of(table: Table, recognise: Callable[[str], bool]) -> Outline:
     rows = table.head
     if not rows:
         raise InputError(f"{table.name} is empty.")
-    widths = Counter(sum(bool(text_of(cell)) for cell in row.cells) for row in rows[-15:] if _holds_numbers(row))
+    widths = Counter(_filled(row) for row in rows[-15:] if _holds_numbers(row))
     width = max(widths, key=lambda width: (widths[width], width), default=0)
     start = next((i for i, row in enumerate(rows) if _holds_numbers(row) and _is_full(row, width)), len(rows))
-    known = [
-        sum(recognise(text_of(cell)) for cell in row.cells if isinstance(cell, str))
-        for row in rows[: min(start + 1, _MOST_TITLE_ROWS)]
-    ]
+    known = [sum(recognise(cell) for cell in row.cells) for row in rows[: min(start + 1, _MOST_TITLE_ROWS)]]
     if max(known) >= min(2, width or 2) or (max(known) and width <= 2):
         place: int | None = len(known) - 1 - known[::-1].index(max(known))
     elif table.has_header or _counts_columns(rows):
@@ -96,16 +92,16 @@ def outline_of(table: Table, recognise: Callable[[str], bool]) -> Outline:
 
 def _below_header(table: Table, place: int, recognise: Callable[[str], bool]) -> Outline:
     header, *rest = table.head[place:]
-    headers = [" ".join(text_of(cell).split()) for cell in header.cells]
+    headers = [" ".join(cell.split()) for cell in header.cells]
     units = [""] * len(headers)
-    first_row = header.number + 1 + sum(str(cell).count("\n") for cell in header.cells) * table.counts_lines
+    first_row = header.number + 1
     # Merged cells, and pandas with an index, put some names in the row above or below the others.
     for neighbour in (*table.head[max(place - 1, 0) : place], *rest[:1]):
         for i, cell in enumerate(neighbour.cells[: len(headers)]):
-            if not headers[i] and not _holds_numbers(neighbour) and recognise(text_of(cell)) and _filled(neighbour) > 1:
-                headers[i] = text_of(cell)
+            if not headers[i] and not _holds_numbers(neighbour) and recognise(cell) and _filled(neighbour) > 1:
+                headers[i] = cell
     if len(rest) > 1 and _is_units(rest[0]):
-        units = [text_of(cell) for cell in rest[0].cells[: len(headers)]] + units[len(rest[0].cells) :]
+        units = list(rest[0].cells[: len(headers)]) + units[len(rest[0].cells) :]
         first_row, rest = rest[1].number, rest[1:]
     if not rest:
         raise InputError(f"{table.name} has a header but no rows.")
@@ -113,14 +109,14 @@ def _below_header(table: Table, place: int, recognise: Callable[[str], bool]) ->
     usual = _usual(filled_width(row.cells) for row in rest)
     if usual == len(headers) + 1 and len({row.cells[0] for row in rest}) == len(rest) > 1:
         headers, units, named = ["", *headers], ["", *units], usual  # R leaves its row names without a header
-    elif table.counts_lines and _usual(len(row.cells) for row in rest) < named - 3:
+    elif table.separator and _usual(len(row.cells) for row in rest) < named - 3:
         raise table.error(header.number, None, f"the header has {named} names, but the rows have {usual} cells.")
     width = max(named, min(usual, len(headers)))
     return Outline(table, tuple(headers[:width]), tuple(units[:width]), tuple(rest), first_row)
 
 
 def _filled(row: Row) -> int:
-    return sum(bool(text_of(cell)) for cell in row.cells)
+    return sum(bool(cell) for cell in row.cells)
 
 
 def _numbers(row: Row) -> int:
@@ -137,15 +133,15 @@ def _holds_numbers(row: Row) -> bool:
 
 
 def _is_units(row: Row) -> bool:
-    texts = [text_of(cell) for cell in row.cells if not is_empty(cell)]
+    texts = [cell for cell in row.cells if not is_empty(cell)]
     return 4 * sum(any(map(str.isdigit, text)) for text in texts) < len(texts)
 
 
 def _counts_columns(rows: Sequence[Row]) -> bool:
     """Whether the first row is the 0, 1, 2, ... that pandas writes above columns without names."""
-    texts = [text for row in rows[:1] for cell in row.cells if (text := text_of(cell))]
+    texts = [cell for row in rows[:1] for cell in row.cells if cell]
     if texts == ["0"] and len(rows) > 1:  # only the index beside it tells this header from a value
-        return [text_of(rows[0].cells[0]), text_of(rows[1].cells[0])] == ["", "0"]
+        return [rows[0].cells[0], rows[1].cells[0]] == ["", "0"]
     return len(texts) > 3 and any(texts == [str(i + first) for i in range(len(texts))] for first in (0, 1))
 
 

@@ -2,10 +2,13 @@
 
 from reportgen.errors import InputError
 
-ROWS = 10_000_000
+ROWS = 30_000_000
+READINGS = 500_000_000  # rows times sensors and settings; eight bytes each
+RECORDS = 1_048_576  # of a log or another list; as many as a sheet has
 ENGINES = 100_000
 COLUMNS = 2_000
-BYTES = 2_000_000_000  # of a file once unpacked, and of its readings at eight bytes each
+BYTES = 8_000_000_000  # of a file once unpacked
+WORKBOOK_BYTES = 2_000_000_000
 LINE_BYTES = 1_000_000
 SHEET_CELLS = 8_000_000  # a workbook is loaded whole, at up to 110 bytes a cell
 INNER_ZIP_BYTES = 200_000_000

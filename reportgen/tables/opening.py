@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from reportgen.errors import InputError
-from reportgen.tables import limits
 from reportgen.tables.files import ZIP_SIGNATURE, InputFile, gunzipped, on_disk, zip_members
-from reportgen.tables.table import Table
-from reportgen.tables.text import TextTable
+from reportgen.tables.table import IsHeader, Table
 
 T = TypeVar("T")
 
@@ -33,21 +31,25 @@ _OTHER_FORMATS = {
 _FORMATS = "Save it as CSV, xlsx or Parquet."
 
 
-def open_table(path: Path | str, understand: Callable[[Table], T]) -> tuple[InputFile, T]:
+def open_table(
+    path: Path | str, understand: Callable[[Table], T], is_header: IsHeader | None = None
+) -> tuple[InputFile, T]:
     """Apply `understand` to the file's table. `FILE#NAME` picks a workbook's sheet or a zip's member."""
     container, mark, part = str(path).rpartition("#")
     if mark and not Path(path).exists() and Path(container).is_file():
-        return table_in(on_disk(Path(container)), understand, part)
-    return table_in(on_disk(Path(path)), understand)
+        return table_in(on_disk(Path(container)), understand, part, is_header)
+    return table_in(on_disk(Path(path)), understand, None, is_header)
 
 
-def table_in(file: InputFile, understand: Callable[[Table], T], part: str | None = None) -> tuple[InputFile, T]:
+def table_in(
+    file: InputFile, understand: Callable[[Table], T], part: str | None = None, is_header: IsHeader | None = None
+) -> tuple[InputFile, T]:
     if file.read(2) == b"\x1f\x8b":
-        return file, understand(_single_table(gunzipped(file)))
+        return file, understand(_single_table(gunzipped(file), is_header))
     if file.read(4) != ZIP_SIGNATURE:
         if part:
             raise InputError(f"{file.name} is neither a workbook nor a zip, so it has no part {part!r}.")
-        return file, understand(_single_table(file))
+        return file, understand(_single_table(file, is_header))
     members = zip_members(file)
     if "xl/workbook.xml" in members:
         from reportgen.tables.workbook import read_sheets
@@ -61,24 +63,22 @@ def table_in(file: InputFile, understand: Callable[[Table], T], part: str | None
             f"{file.name} holds {len(members)} files ({', '.join(map(repr, list(members)[:5]))}); "
             f"name one as {file.name}#NAME."
         )
-    return chosen[0], understand(_single_table(chosen[0]))
+    return chosen[0], understand(_single_table(chosen[0], is_header))
 
 
-def _single_table(file: InputFile) -> Table:
+def _single_table(file: InputFile, is_header: IsHeader | None) -> Table:
     start = file.read(4096)
     if start.startswith(b"PAR1"):
-        from reportgen.tables.frames import ParquetTable
+        from reportgen.tables.frames import parquet_table
 
-        return ParquetTable(file)
+        return parquet_table(file)
     if start.startswith(ZIP_SIGNATURE):
         raise InputError(f"{file.name} is packed twice. Unpack it first.")
     if kind := next((kind for signature, kind in _OTHER_FORMATS.items() if start.startswith(signature)), None):
         raise InputError(f"{file.name} is {kind}, which cannot be read. {_FORMATS}")
-    table = TextTable(file)
-    if any("\0" in str(cell) for row in table.head[:1] for cell in row.cells):
-        raise InputError(f"{file.name} is not text in UTF-8, UTF-16 or Windows-1252. {_FORMATS}")
-    limits.require_within(max((len(row.cells) for row in table.head), default=0), limits.COLUMNS, "columns", file.name)
-    return table
+    from reportgen.tables.text import text_table
+
+    return text_table(file, is_header)
 
 
 def _only_sheet(file: InputFile, sheets: dict[str, Table], understand: Callable[[Table], T]) -> T:

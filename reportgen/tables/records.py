@@ -6,10 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from reportgen.errors import InputError
-from reportgen.tables.cells import key, text_of
+from reportgen.tables import limits
+from reportgen.tables.cells import key
 from reportgen.tables.opening import open_table
 from reportgen.tables.source import Source
-from reportgen.tables.table import Request, Table, filled_width
+from reportgen.tables.table import Row, Table, filled_width
+
+_OUTRANK = ("name", "description", "kind")  # beside such a header, a looser one such as "sensor" is just another column
 
 
 @dataclass(frozen=True)
@@ -44,32 +47,31 @@ def read_records(path: str | os.PathLike[str], patterns: Mapping[str, str], requ
         found = {name: [i for i, k in enumerate(keys) if re.fullmatch(each, k)] for name, each in patterns.items()}
         return {name: places for name, places in found.items() if places}
 
-    def understand(table: Table) -> tuple[str, dict[str, str], tuple[str, ...], tuple[Record, ...]]:
-        heads = [(row.number, [text_of(cell) for cell in row.cells]) for row in table.head]
-        candidates = [(number, texts) for number, texts in heads if set(required) <= set(columns_of(texts))]
-        if not candidates:
+    def is_header(texts: Sequence[str]) -> bool:
+        return set(required) <= set(columns_of(texts))
+
+    def header_of(table: Table) -> tuple[Table, Row]:
+        if not (candidates := [row for row in table.head if is_header(row.cells)]):
             raise InputError(
                 f"{table.name} needs a header with {' and '.join(required)}, such as {','.join(patterns)}."
             )
-        start, header = max(candidates, key=lambda head: len(columns_of(head[1])))
-        header, columns = header[: filled_width(header)], {}
-        for name, places in columns_of(header).items():
-            exact = [i for i in places if key(header[i]) == key(name)]
-            if len(places) > 1 and not (name in exact_wins and len(exact) == 1):
-                raise InputError(f"{table.name} has more than one {name} column.")
-            columns[name] = (exact or places)[0]
-        headers = {name: header[i] for name, i in columns.items()}
-        rest = [i for i in range(len(header)) if i not in columns.values()]
-        rows = []
-        for block in table.blocks(Request(start + 1, len(header), 0, (), tuple(range(len(header))), None)):
-            for i, number in enumerate(block.rows.tolist()):
-                texts = [text_of(block.columns[column][i]) for column in range(len(header))]
-                is_comment = texts[0].partition(" ")[0] == "#" and not any(texts[1:])
-                if any(texts) and not is_comment and list(map(key, texts)) != list(map(key, header)):
-                    cells = dict.fromkeys(patterns, "") | {name: texts[column] for name, column in columns.items()}
-                    rows.append(Record(number, cells, tuple(texts[column] for column in rest), table, headers))
-        return table.name, headers, tuple(header[i] for i in rest), tuple(rows)
+        return table, max(candidates, key=lambda row: len(columns_of(row.cells)))
 
-    exact_wins = {"name", "description", "kind"}
-    file, (name, headers, others, rows) = open_table(os.fspath(path), understand)
-    return Records(name, file.source(), headers, others, rows)
+    file, (table, (start, header)) = open_table(os.fspath(path), header_of, is_header)
+    header, columns = header[: filled_width(header)], {}
+    for name, places in columns_of(header).items():
+        exact = [i for i in places if key(header[i]) == key(name) and name in _OUTRANK]
+        if len(exact or places) > 1:
+            raise InputError(f"{table.name} has more than one {name} column.")
+        columns[name] = (exact or places)[0]
+    headers = {name: header[i] for name, i in columns.items()}
+    rest = [i for i in range(len(header)) if i not in columns.values()]
+    limits.require_within(table.most_rows, limits.RECORDS, "rows", table.name)
+    rows = []
+    for number, cells in (row for block in table.body(start + 1, len(header)) for row in block):
+        texts = [*cells, *[""] * len(header)][: len(header)]
+        is_comment = texts[0].partition(" ")[0] == "#" and not any(texts[1:])
+        if any(texts) and not is_comment and (key(texts[0]) != key(header[0]) or not is_header(texts)):
+            named = dict.fromkeys(patterns, "") | {name: texts[column] for name, column in columns.items()}
+            rows.append(Record(number, named, tuple(texts[column] for column in rest), table, headers))
+    return Records(table.name, file.source(), headers, tuple(header[i] for i in rest), tuple(rows))

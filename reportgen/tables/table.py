@@ -1,79 +1,108 @@
 """What every kind of file is turned into."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
+import pyarrow as pa
 
-from reportgen.arrays import Bools, Floats, Ints
+from reportgen.arrays import Bools, Ints
 from reportgen.errors import InputError
-from reportgen.tables.cells import Cell, shown, text_of
+from reportgen.tables import limits
+from reportgen.tables.cells import is_number, shown
+from reportgen.tables.columns import Column, chosen_from, mapped, matches, text_at, texts_of
 
 HEAD_ROWS = 200
-BLOCK_CELLS = 250_000
+SEPARATORS = (",", ";", "\t", "|", " ")
+
+IsHeader = Callable[[Sequence[str]], bool]
 
 
 class Row(NamedTuple):
-    number: int  # as an editor or a spreadsheet shows it
-    cells: Sequence[Cell]
-
-
-@dataclass(frozen=True)
-class Request:
-    """The part of a table that is wanted. Columns count from 0."""
-
-    first_row: int
-    width: int  # a cell beyond this many means that the row's cells have shifted
-    least_width: int  # and so does a row of fewer cells than this
-    numbers: tuple[int, ...]
-    texts: tuple[int, ...]
-    decimal_mark: str | None  # of all the columns of numbers, when they agree
+    number: int  # as a spreadsheet shows it
+    cells: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Block:
-    """Consecutive rows. A column that the format itself could read as numbers is an array; any other is its cells."""
+    """Consecutive rows. Columns count from 0."""
 
     rows: Ints
-    columns: Mapping[int, Floats | Sequence[Cell]]
-    short: Bools | None = None  # rows of too few cells
+    widths: Ints  # how many cells each row has
+    columns: Sequence[Column]
+
+    def __getitem__(self, column: int) -> Column:
+        return self.columns[column] if column < len(self.columns) else pa.nulls(len(self.rows), pa.string())
+
+    def __iter__(self) -> Iterator[Row]:
+        for start in range(0, len(self.rows), HEAD_ROWS):
+            cells = zip(*(texts_of(column.slice(start, HEAD_ROWS)) for column in self.columns), strict=True)
+            for index, row in enumerate(cells, start):
+                yield Row(int(self.rows[index]), row[: self.widths[index]])
+
+    def only(self, chosen: Bools) -> "Block":
+        if chosen.all():
+            return self
+        return Block(self.rows[chosen], self.widths[chosen], [chosen_from(column, chosen) for column in self.columns])
+
+    def comments(self) -> Bools:
+        return matches(self[0], "^#( |$)")
 
 
-class Table(ABC):
+@dataclass(frozen=True)
+class Table:
     name: str  # as messages call it
-    head: list[Row]  # the first rows that are not empty
+    blocks: Callable[[], Iterator[Block]]
     most_rows: int
-    has_header = False  # True when the format says that the first row is one
-    counts_lines = False  # True for text, where a cell with a line break takes two row numbers
+    has_header: bool = False  # the format says that the first row is one
+    separator: str | None = None  # of a text file, where a row's cells can have shifted
+    notes: tuple[str, ...] = ()
 
-    @abstractmethod
-    def blocks(self, request: Request) -> Iterator[Block]: ...
+    @cached_property
+    def head(self) -> list[Row]:
+        """The first rows that are not empty."""
+        head = list(islice((row for block in self.blocks() for row in block if any(row.cells)), HEAD_ROWS))
+        limits.require_within(max((len(row.cells) for row in head), default=0), limits.COLUMNS, "columns", self.name)
+        return head
+
+    def body(self, first_row: int, width: int) -> Iterator[Block]:
+        """The rows of a table that is `width` cells wide. In a sheet, a note beside it has shifted nothing."""
+        for whole in self.blocks():
+            if self.separator:
+                self._require_one_separator(whole.only(matches(whole[0], r"[,;\t|].*[,;\t|]| .* .* ")), width)
+            block = whole.only(whole.rows >= first_row)
+            for beyond in block.columns[width:] if self.separator else ():
+                if (is_filled := mapped(beyond, bool, bool)).any() and (
+                    is_filled := is_filled & ~block.comments()
+                ).any():
+                    index = int(is_filled.argmax())
+                    count = filled_width([text_at(column, index) for column in block.columns])
+                    raise self.error(
+                        int(block.rows[index]),
+                        None,
+                        f"it has {count} cells where {width} are expected. "
+                        "Is there an unquoted separator in a number or a name?",
+                    )
+            if len(block.rows):
+                yield block
 
     def error(self, row: int, column: str | None, problem: str) -> InputError:
         place = f"{self.name}, row {row}" + (f", column {shown(column)}" if column else "")
         return InputError(f"{place}: {problem}")
 
-    def block_of(self, rows: Sequence[Row], request: Request) -> Block:
-        for number, cells in rows:
-            if len(cells) > request.width and filled_width(cells) > request.width:
-                raise self.error(
-                    number,
-                    None,
-                    f"it has {filled_width(cells)} cells where {request.width} are expected. "
-                    "Is there an unquoted separator in a number or a name?",
-                )
-        columns = list(zip_longest(*(row.cells for row in rows), fillvalue=""))
-        empty = ("",) * len(rows)
-        return Block(
-            np.array([row.number for row in rows], np.int64),
-            {i: columns[i] if i < len(columns) else empty for i in (*request.numbers, *request.texts)},
-            np.array([len(row.cells) < request.least_width for row in rows], bool),
-        )
+    def _require_one_separator(self, doubtful: Block, width: int) -> None:
+        """Rows added from a file with another separator would pass for lines of text."""
+        for number, cells in doubtful:
+            line = (self.separator or "").join(cells)
+            for other in {*SEPARATORS} - ({self.separator} if len(cells) > 1 else set()):
+                parts = line.split(other.strip(" ") or None)
+                if len(parts) >= width - 1 and sum(map(is_number, parts)) > max(2, len(parts) / 2) and line[0] != "#":
+                    problem = "its cells are separated or quoted unlike other rows'. Save all the rows in one way."
+                    raise self.error(number, None, problem)
 
 
-def filled_width(cells: Sequence[Cell]) -> int:
+def filled_width(cells: Sequence[str]) -> int:
     """The number of cells up to the last that holds something."""
-    return next((i + 1 for i in reversed(range(len(cells))) if text_of(cells[i])), 0)
+    return next((i + 1 for i in reversed(range(len(cells))) if cells[i]), 0)

@@ -1,204 +1,168 @@
-"""CSV, TSV and NASA's space-separated text."""
+"""Text files: chardet finds the encoding, CleverCSV the separator, and Arrow parses."""
 
-import csv
 import io
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
+import chardet
+import clevercsv
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
-from reportgen.arrays import Floats
 from reportgen.errors import InputError
 from reportgen.tables import limits
-from reportgen.tables.cells import Cell, is_number
+from reportgen.tables.cells import is_number, shown
+from reportgen.tables.columns import matches
 from reportgen.tables.files import InputFile
-from reportgen.tables.table import HEAD_ROWS, Block, Request, Row, Table, filled_width
+from reportgen.tables.table import HEAD_ROWS, SEPARATORS, Block, IsHeader, Table
 
-_SPACES = " "  # any run of spaces and tabs
-_SEPARATORS = (";", "\t", "|", ",", _SPACES)
-_BLOCK_CHARACTERS = 1_000_000
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-", "?")  # the commonest that `is_empty` knows
-_SAMPLE_BYTES = 64_000_000
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251")
+_FOREIGN_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*[\x80-\xff][A-Za-z\x80-\xff]*")
+_SIGNS = re.compile(rb"[A-Za-z \x80\x91-\x97\xa0\xb0\xb1\xb2\xb5]+|[a-z]*m\xb3")  # such as °, µ and –, in no language
+_FIRST_CHARACTERS = 50_000
+_BLOCK_CHARACTERS = 4_000_000
+_ONE_COLUMN, _END = "\x1f", "\x1e"
 
 
-class TextTable(Table):
-    counts_lines = True
-
-    def __init__(self, file: InputFile) -> None:
-        self.name, self._file = file.name, file
-        self.most_rows = _count_lines(file)
-        self._encoding = _encoding(file.read(_SAMPLE_BYTES + 1))
-        with self._text() as text:
-            lines = list(islice((line for line in text if line.strip()), HEAD_ROWS))
-        self._separator = _separator(lines)
-        with self._text() as text:
-            rows = self._rows(text, 1, strict=False)
-            self.head = list(islice((row for row in rows if filled_width(row.cells)), HEAD_ROWS))
-
-    def blocks(self, request: Request) -> Iterator[Block]:
-        for row in self.head:
-            if row.number < request.first_row:
-                self._with_own_separator(row, request)
-        with self._text() as text:
-            for _ in range(request.first_row - 1):
-                text.readline()
-            number = request.first_row
-            while piece := text.read(_BLOCK_CHARACTERS) + text.readline():
-                count = piece.count("\n") + (not piece.endswith("\n"))
-                if columns := _regular_columns(piece, count, self._separator, request):
-                    yield Block(np.arange(number, number + count), columns)
-                    number += count
-                    continue
-                # A quoted cell may run on past the piece's last line.
-                rows, end = [], number + count
-                for row in self._rows(chain(io.StringIO(piece), text), number, strict=True):
-                    is_comment = "".join(map(str, row.cells[:1])).partition(" ")[0] == "#"
-                    rows.append(Row(row.number, ["#"]) if is_comment else self._with_own_separator(row, request))
-                    number = row.number + 1 + "".join(map(str, row.cells)).count("\n")
-                    if number >= end:
-                        break
-                yield self.block_of(rows, request)
-
-    def _with_own_separator(self, row: Row, request: Request) -> Row:
-        """Rows added from a file with another separator would pass for lines of text."""
-        if (
-            row.cells
-            and not str(row.cells[0]).startswith("#")
-            and (len(row.cells) < request.least_width or ";" in str(row.cells[0]))
-        ):
-            line = self._separator.join(map(str, row.cells))
-            for other in {*_SEPARATORS} - ({self._separator} if len(row.cells) > 1 else set()):
-                cells = line.split(None if other == _SPACES else other)
-                is_as_wide = request.least_width <= filled_width(cells) <= request.width + 1
-                if is_as_wide and sum(map(is_number, cells)) > max(2, len(cells) / 2):
-                    problem = "its cells are separated or quoted unlike other rows'. Save all the rows in one way."
-                    raise self.error(row.number, None, problem)
-        return row
+def text_table(file: InputFile, is_header: IsHeader | None) -> Table:
+    """With `is_header`, the header alone shows the separator: the rows of a table of words can be very uneven."""
+    most_rows, sample = _survey(file)
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    notes = []
+    if encoding.startswith("Windows"):
+        if word := next((word for word in sample.split() if not _SIGNS.fullmatch(word)), None):
+            example = shown(word.decode(encoding, "replace"))
+            notes.append(f"{file.name} was read as {encoding}. If {example} is misspelt, save it as UTF-8.")
+        else:
+            encoding = "cp1252"
 
     @contextmanager
-    def _text(self) -> Iterator[io.TextIOWrapper]:
-        with self._file.open() as stream:
-            yield io.TextIOWrapper(stream, self._encoding)
+    def opened() -> Iterator[io.TextIOWrapper]:
+        with file.open() as stream:
+            yield io.TextIOWrapper(stream, encoding)
 
-    def _rows(self, lines: Iterable[str], first: int, *, strict: bool) -> Iterator[Row]:
-        reader = _split(lines, self._separator, strict)
-        number = first
-        try:
-            for cells in reader:
-                yield Row(number, cells)
-                number = first + reader.line_num
-        except csv.Error as error:
-            raise self.error(number, None, f"a quotation mark is not closed or a cell is too long ({error}).") from None
+    with opened() as text:
+        lines = list(islice((line.strip("\n")[:20_000] for line in text if line.strip()), HEAD_ROWS))
+    if "\0" in "".join(lines[:1]):
+        raise InputError(f"{file.name} is not text in UTF-8, UTF-16 or a Windows code page. Save it as CSV.")
+    headers = [line for line in lines if is_header and is_header(re.split(r"[,;\t|]", line))]
+    separator = _separator(headers[:1], SEPARATORS[:-1]) if headers else _separator(lines[-12:], SEPARATORS)
+
+    def blocks() -> Iterator[Block]:
+        number, size = 1, min(_FIRST_CHARACTERS, _BLOCK_CHARACTERS)
+        width = _tidied("".join(lines[-1:]) + "\n", separator).count(separator) + 1
+        with opened() as text:
+            while piece := text.read(size) + text.readline():
+                if number == 1 and separator == " ":
+                    piece = piece.removeprefix("# ")  # NumPy writes its header as a comment
+                most = len(piece) + limits.LINE_BYTES
+                while not (block := _parsed(_tidied(piece, separator), separator, width, number))[1]:
+                    # The piece ends inside quotes.
+                    if len(piece) > most or not (more := "".join(_up_to_quote(text))):
+                        raise table.error(int(block[0].rows[-1]), None, "a quotation mark is not closed.")
+                    piece += more
+                yield _without_swallowed_rows(table, block[0], piece, width)
+                number, size = number + len(block[0].rows), _BLOCK_CHARACTERS
+                width = int(np.bincount(block[0].widths).argmax())
+
+    table = Table(file.name, blocks, most_rows, separator=separator, notes=tuple(notes))
+    return table
 
 
-def _count_lines(file: InputFile) -> int:
-    """Checks every limit on a text file in one pass that holds none of it."""
-    size = feeds = returns = pairs = 0
+def _survey(file: InputFile) -> tuple[int, bytes]:
+    """Checks the limits in one pass that holds nothing. Gives the lines, and the bytes that show the encoding."""
+    size = feeds = returns = 0
+    words: dict[bytes, None] = {}
     with file.open() as stream:
         while piece := stream.read(limits.LINE_BYTES):
-            codes = np.frombuffer(piece, np.uint8)
-            before = feeds + returns
-            size += len(piece)
+            codes, before = np.frombuffer(piece, np.uint8), feeds + returns
             feeds += int(np.count_nonzero(codes == ord("\n")))
             returns += int(np.count_nonzero(codes == ord("\r")))
-            pairs += piece.count(b"\r\n") if returns else 0
             if len(piece) == limits.LINE_BYTES and feeds + returns == before:
                 raise InputError(f"{file.name} is not a table: it has a line of over {limits.LINE_BYTES:,} bytes.")
+            if not words and not piece.isascii():
+                words = dict.fromkeys(_FOREIGN_WORD.findall(piece))
+            size += len(piece)
             limits.require_within(size, limits.BYTES, "bytes, unpacked", file.name)
             limits.require_within(max(feeds, returns) - 1, limits.ROWS, "rows", file.name)
-    return feeds + returns - pairs + 1
+    start = file.read(2000)
+    return max(feeds, returns), start if b"\0" in start[:100] else b" ".join(words)
 
 
-def _encoding(sample: bytes) -> str:
-    if sample.isascii() and b"\0" not in sample:  # chardet would take longer to start than a subset takes to read
-        return "utf-8"
-    import chardet
-
-    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)["encoding"]
-    return found or "utf-8"
-
-
-def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
-    if separator == _SPACES:
-        # NumPy writes its header as a comment, so comments are looked into until the rows of data are read.
-        lines = (line.replace("\t", " ").strip().removeprefix("" if strict else "# ") + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def _separator(lines: Sequence[str], offered: Sequence[str]) -> str:
+    sample = "\n".join(lines).replace("\0", "")
+    cells = sample.split(" ")
+    if 2 * sum(" " in line.strip() for line in lines) <= len(lines):  # the spaces of a title
+        offered = [each for each in offered if each != " "]
+    elif sum(is_number(cell) and cell[-1] != "," for cell in cells) > max(2 * len(lines), 0.7 * len(cells)):
+        offered = [" "]  # any commas in such cells are decimal ones
+    dialect = clevercsv.Detector().detect(sample, delimiters=offered) if sample else None
+    return (dialect and dialect.delimiter) or _ONE_COLUMN
 
 
-def _separator(lines: Sequence[str]) -> str:
-    """The one that sets the most numbers apart; in a narrow table or one of words, the one that splits lines evenly."""
-    sample = [line[:20_000] for line in (*lines[:-10][:1], *lines[-10:])]
-
-    def merit(separator: str) -> tuple[float, int, float]:
-        rows = [cells for line in sample for cells in _split([line], separator) if len(cells) > 1]
-        counts = [(len(cells), sum(map(is_number, cells))) for cells in rows]
-        weight = 1.0
-        if separator == _SPACES:  # spaces also stand inside names, dates and numbers
-            counts, weight = [(cells, numbers) for cells, numbers in counts if 2 * numbers >= cells], 0.5
-        numbers = sum(numbers for _, numbers in counts)
-        even = max(Counter(cells for cells, _ in counts).values(), default=0)
-        return weight * numbers * (numbers > 5 * len(sample)), even, weight * numbers
-
-    return max(_SEPARATORS, key=merit)
+def _tidied(piece: str, separator: str) -> str:
+    """Any run of spaces and tabs is one separator, and a space may stand before a quoted cell."""
+    piece = piece if piece.endswith("\n") else piece + "\n"
+    if separator != " ":
+        return piece.replace(f'{separator} "', f'{separator}"') if '"' in piece else piece
+    piece = piece.replace("\t", " ")
+    while len(shorter := piece.replace("  ", " ")) < len(piece):
+        piece = shorter
+    return piece.replace(" \n", "\n").replace("\n ", "\n").removeprefix(" ")
 
 
-def _regular_columns(
-    piece: str, lines: int, separator: str, request: Request
-) -> dict[int, Floats | Sequence[Cell]] | None:
-    """The columns of lines that need no care, read several times faster; None if any line needs some."""
-    import pyarrow as pa
-    import pyarrow.csv
+def _up_to_quote(text: io.TextIOWrapper) -> Iterator[str]:
+    for line in islice(iter(text.readline, ""), 10_000):
+        yield line
+        if '"' in line:
+            return
 
-    first = next(csv.reader([piece.partition("\n")[0][:100_000]], delimiter=separator), [])
-    wanted = (*request.numbers, *request.texts)
-    if request.decimal_mark is None or len(first) < max(request.least_width, max(wanted) + 1):
-        return None
-    if piece.count('"') % 2 or f'{separator} "' in piece or (separator == _SPACES and "\t" in piece):
-        return None
-    if piece.startswith("# ") or "\n# " in piece:
-        return None
-    beyond = range(request.width, len(first))
-    types = {str(i): pa.float64() for i in request.numbers}
-    types |= {str(i): pa.dictionary(pa.int32(), pa.string()) for i in request.texts}
-    types |= {str(i): pa.null() for i in beyond}
-    content = piece.encode()
-    try:
-        table = pyarrow.csv.read_csv(
+
+def _parsed(piece: str, separator: str, width: int, first_row: int) -> tuple[Block, bool]:
+    """The piece's rows, and whether it ends outside quotes. Arrow reads the rows of one width at a time."""
+    uneven: dict[int, list[Any]] = defaultdict(list)
+
+    def set_aside(row: Any) -> str:
+        uneven[row.actual_columns].append(row)
+        return "skip"
+
+    def parse(text: str, width: int) -> Any:
+        content, names = text.encode(), list(map(str, range(width)))
+        return pyarrow.csv.read_csv(
             pa.BufferReader(content),
-            pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=len(content) + 1, column_names=list(map(str, range(len(first))))
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
             ),
-            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(
-                column_types=types, include_columns=list(types), null_values=_EMPTY, decimal_point=request.decimal_mark
-            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
             pa.system_memory_pool(),
         )
-    except pa.ArrowInvalid:
-        return None
-    if table.num_rows != lines:
-        return None
-    arrays = {i: table[str(i)].combine_chunks() for i in wanted}
-    # Between spaces an empty cell may be mere padding.
-    if separator == _SPACES and ("" in first[: request.width] or any(array.null_count for array in arrays.values())):
-        return None
-    columns: dict[int, Floats | Sequence[Cell]] = {i: _floats(arrays[i]) for i in request.numbers}
-    for i in request.texts:
-        texts = np.array(arrays[i].dictionary.to_pylist(), object)
-        columns[i] = texts[np.from_dlpack(arrays[i].indices).astype(np.intp)].tolist()
-    return columns
+
+    parts = [parse(piece + _END + separator * (width - 1) + "\n", width)]
+    widths = np.full(parts[0].num_rows + sum(map(len, uneven.values())), width)
+    for own_width, rows in list(uneven.items()):
+        limits.require_within(own_width, limits.COLUMNS, "columns", f"Row {first_row + rows[0].number - 1}")
+        widths[[row.number - 1 for row in rows]] = own_width
+        parts.append(parse("".join(row.text + "\n" for row in rows), own_width))
+    whole = pa.concat_tables(parts, promote_options="default")
+    if uneven:
+        whole = whole.take(np.argsort(np.concatenate([np.flatnonzero(widths == each) for each in (width, *uneven)])))
+    is_closed = whole[0][-1].as_py() == _END
+    count = len(widths) - is_closed
+    columns = [column.combine_chunks().slice(0, count) for column in whole.columns]
+    return Block(np.arange(count) + first_row, widths[:count], columns), is_closed
 
 
-def _floats(array: Any) -> Floats:
-    """Arrow's own `to_numpy` imports pandas, which takes longer than reading a whole subset."""
-    validity, data = array.buffers()
-    values = np.frombuffer(data, np.float64, len(array))
-    if not array.null_count:
-        return values
-    return np.where(
-        np.unpackbits(np.frombuffer(validity, np.uint8), count=len(array), bitorder="little"), values, np.nan
-    )
+def _without_swallowed_rows(table: Table, block: Block, piece: str, width: int) -> Block:
+    """Two stray quotation marks would make one cell of all the rows between them."""
+    if '"' in piece and piece.count("\n") > len(block.rows) and width > 2:
+        whole_row = rf"\n([^\n]*\x{{{ord(table.separator or ' '):x}}}){{{min(width - 1, 100)}}}[0-9-]"
+        for column in block.columns:
+            if (found := matches(column, whole_row)).any():
+                raise table.error(int(block.rows[found.argmax()]), None, "a quotation mark is not closed.")
+    return block

@@ -3,31 +3,16 @@
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from reportgen.errors import InputError
 from reportgen.tables.files import InputFile, cause_of
-from reportgen.tables.table import BLOCK_CELLS, HEAD_ROWS, Block, Request, Row, Table, filled_width
+from reportgen.tables.table import Block, Table
 from reportgen.tables.workbook_size import check_workbook_size
 
-
-class SheetTable(Table):
-    def __init__(self, name: str, sheet: CalamineSheet) -> None:
-        self.name, self._sheet = name, sheet
-        self.most_rows = sheet.height
-        self.head = list(islice((row for row in self._rows() if filled_width(row.cells)), HEAD_ROWS))
-
-    def blocks(self, request: Request) -> Iterator[Block]:
-        rows = islice(self._rows(), request.first_row - 1, None)
-        while some := list(islice(rows, BLOCK_CELLS // self._sheet.width + 1)):
-            # A note beside the table has shifted nothing, as it would have in a text file.
-            yield self.block_of([Row(number, cells[: request.width]) for number, cells in some], request)
-
-    def _rows(self) -> Iterator[Row]:
-        if self._sheet.start is not None:
-            margin = [""] * self._sheet.start[1]
-            for number, cells in enumerate(self._sheet.iter_rows(), 1):
-                yield Row(number, [*margin, *cells])
+_BLOCK_CELLS = 100_000
 
 
 def read_sheets(file: InputFile, wanted: str | None) -> dict[str, Table]:
@@ -41,7 +26,7 @@ def read_sheets(file: InputFile, wanted: str | None) -> dict[str, Table]:
         if wanted and not names:
             raise InputError(f"{file.name} has no sheet {wanted!r}, only {', '.join(s.name for s in sheets)}.")
         return {
-            name: SheetTable(
+            name: _table(
                 f"{file.name}, sheet {name!r}" if len(sheets) > 1 else file.name,
                 workbook.get_sheet_by_name(name, load_merged_cells=False),
             )
@@ -49,3 +34,25 @@ def read_sheets(file: InputFile, wanted: str | None) -> dict[str, Table]:
         }
     except CalamineError as error:
         raise InputError(f"{file.name} cannot be read as a workbook: {cause_of(error)}.") from None
+
+
+def _table(name: str, sheet: CalamineSheet) -> Table:
+    def blocks() -> Iterator[Block]:
+        if sheet.start is None:
+            return
+        rows, number = sheet.iter_rows(), 1
+        while some := list(islice(rows, _BLOCK_CELLS // sheet.width + 1)):
+            columns = [pa.nulls(len(some), pa.string())] * sheet.start[1]
+            columns += [pa.array(map(_text, cells), pa.string()) for cells in zip(*some, strict=True)]
+            yield Block(np.arange(len(some)) + number, np.full(len(some), len(columns)), columns)
+            number += len(some)
+
+    return Table(name, blocks, sheet.height)
+
+
+def _text(cell: object) -> str:
+    text = str(cell)
+    if not isinstance(cell, float):
+        return text
+    # 1.589 becomes 1.5890, which no decimal mark of the cells beside it can turn into thousands.
+    return text.removesuffix(".0") + "0" * (text[-4:-3] == "." and text[-3:].isdigit())

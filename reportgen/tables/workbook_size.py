@@ -26,7 +26,7 @@ def check_workbook_size(file: InputFile) -> None:
     with file.open() as stream, zipfile.ZipFile(stream) as archive:
         parts = archive.infolist()
         size = sum(part.file_size for part in parts)
-        limits.require_within(size, limits.BYTES, "bytes, unpacked", file.name)
+        limits.require_within(size, limits.WORKBOOK_BYTES, "bytes, unpacked", file.name)
         if size > 10 * limits.SHEET_CELLS:  # counting cells is much quicker than placing them
             cells = 0
             for piece in (piece for part in parts for piece in _pieces(archive, part)):
@@ -45,7 +45,7 @@ def check_workbook_size(file: InputFile) -> None:
                 if long_texts:
                     uses = Counter(_TEXT_USE.findall(piece))
                     size += sum(count * long_texts.get(int(text), 0) for text, count in uses.items())
-                    limits.require_within(size, limits.BYTES, "bytes, unpacked", file.name)
+                    limits.require_within(size, limits.WORKBOOK_BYTES, "bytes, unpacked", file.name)
             if rows * columns > max(_SMALL_SHEET, 20 * filled):
                 raise InputError(
                     f"{file.name} has a sheet that is nearly empty but reaches row {rows:,} and column {columns:,}. "

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from reportgen.errors import InputError
-from reportgen.fleet.reading import rows
 from reportgen.fleet.reading.read import read_fleet
 from reportgen.tables import limits
 from tests.fleet.frames import assert_same, frame_of
@@ -19,7 +18,9 @@ from tests.fleet.frames import assert_same, frame_of
         ("ROWS", 60, "60 rows", ["fleet.csv", "fleet.csv.gz", "fleet.zip", "fleet.parquet"]),
         ("ENGINES", 2, "2 engines", ["fleet.csv", "fleet.xlsx", "fleet.parquet"]),
         ("COLUMNS", 25, "25 columns", ["fleet.csv", "fleet.parquet"]),
-        ("BYTES", 9000, "9,000 bytes", ["fleet.csv", "fleet.csv.gz", "fleet.zip", "fleet.xlsx", "fleet.parquet"]),
+        ("BYTES", 9000, "9,000 bytes", ["fleet.csv", "fleet.csv.gz", "fleet.zip", "fleet.parquet"]),
+        ("WORKBOOK_BYTES", 9000, "9,000 bytes", ["fleet.xlsx"]),
+        ("READINGS", 1000, "1,000 readings", ["fleet.csv", "fleet.xlsx", "fleet.parquet"]),
         ("SHEET_CELLS", 1000, "1,000 cells", ["fleet.xlsx"]),
     ],
 )
@@ -33,24 +34,14 @@ def test_each_limit_holds_in_each_format(saved, monkeypatch, limit, value, cause
             read_fleet(path)
 
 
-@pytest.mark.parametrize("name", ["fleet.csv", "fleet.parquet"])
-def test_a_large_file_has_its_engines_counted_first(saved, monkeypatch, name):
-    monkeypatch.setattr(rows, "_CHEAP_READINGS", 0)
-    assert_same(read_fleet(saved(frame_of(), name)))
-    monkeypatch.setattr(limits, "ENGINES", 2)
-    with pytest.raises(InputError, match="2 engines"):
-        read_fleet(saved(frame_of().assign(sensor2="unreadable"), name))
-
-
 def test_a_file_of_exactly_the_most_rows_is_read(saved, monkeypatch):
     monkeypatch.setattr(limits, "ROWS", len(frame_of()))
-    monkeypatch.setattr(limits, "BYTES", 8 * 24 * (len(frame_of()) + 2))
     assert_same(read_fleet(saved(frame_of(), lineterminator="\r\n")))
 
 
 def test_small_files_that_unpack_to_too_much(saved):
-    with pytest.raises(InputError, match="10,000,000 rows"):
-        read_fleet(saved(gzip.compress(b"1\n" * 10_000_002, 1)))
+    with pytest.raises(InputError, match="30,000,000 rows"):
+        read_fleet(saved(gzip.compress(b"1\n" * 30_000_002, 1)))
     with pytest.raises(InputError, match="a line of over"):
         read_fleet(saved(gzip.compress(b"1," * 2_000_000, 1)))
     with pytest.raises(InputError, match="100,000 engines"):

@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.arrays import Dates
 from reportgen.errors import InputError
-from reportgen.tables.cells import Cell, is_empty, shown, text_of
+from reportgen.tables.cells import is_empty, shown
 
 DATE_ORDERS = {"date_dmy": "dmy", "date_mdy": "mdy", "date_ymd": "ymd"}
 
@@ -26,9 +26,10 @@ _EXCEL_DAYS = range(30_000, 80_000)  # 1982 to 2119; a smaller count may be R's 
 _MATLAB_DAYS = range(720_000, 775_000)
 
 
+CLOCK_AT_END = r"[T ](?P<time>[0-9]{1,2}:[0-9]{2}.*)$"  # the usual case, which Arrow splits for a whole column
 _CLOCK = re.compile(
     r"([0-9]{1,2})[:.]?([0-9]{2})(?:[:.]?([0-9]{2})(?:[.,][0-9]+)?)? ?(?:([ap])\.? ?m\.?)? ?"
-    r"(?:z|utc|gmt)?(?:([-+][0-9]{2}):?([0-9]{2})?)?(?: ?[a-z]{3,4})?"
+    r"(?:z|utc|gmt)?(?:([-+][0-9]{2}):?([0-9]{2})?)?"
 )
 _NUMBER = re.compile(r"([0-9]{5,13})([.,][0-9]+)?")
 _DAY_SECONDS = 86_400
@@ -38,9 +39,9 @@ class UnclearDateError(InputError):
     """Day and month could be in either order."""
 
 
-def day_and_time(cell: Cell) -> tuple[str, str]:
+def day_and_time(cell: str) -> tuple[str, str]:
     """A timestamp's two parts. A count of days or seconds becomes a count of whole days and a time."""
-    text = "" if is_empty(cell) else text_of(cell)
+    text = "" if is_empty(cell) else cell
     if (number := _NUMBER.fullmatch(text)) and len(number[1]) != 8:
         is_unix = len(number[1]) in (10, 13)
         seconds = int(text[:10]) if is_unix else round(float(text.replace(",", ".")) * _DAY_SECONDS)
@@ -50,30 +51,32 @@ def day_and_time(cell: Cell) -> tuple[str, str]:
     return (text[: time.start()], time[0].lstrip("T_,: ")) if time else (text, "")
 
 
-def seconds_of(time: str, in_utc: bool) -> int | None:
-    """Since midnight, from "13:05", "1:05 PM" or a spreadsheet's fraction of a day. None for any other text."""
-    if re.fullmatch(r"0([.,][0-9]+)?|", time):
-        return round(float(time.replace(",", ".") or 0) * _DAY_SECONDS)
-    if not (clock := _CLOCK.fullmatch(time.lower())):
-        return None
+def seconds_of(time: str, in_utc: bool) -> int:
+    """Since midnight, from "13:05", "1:05 PM" or a spreadsheet's fraction of a day."""
+    if is_empty(time):
+        return 0
+    if re.fullmatch(r"0([.,][0-9]+)?", time):
+        return round(float(time.replace(",", ".")) * _DAY_SECONDS)
+    if not (clock := _CLOCK.match(time.lower())) or int(clock[1]) > 24:
+        raise ValueError(f"{shown(time)} is not a time of day. Write it as 13:05.")
     hours, minutes, seconds, half, zone, zone_minutes = clock.groups("0")
     hour = int(hours) if half == "0" else int(hours) % 12 + 12 * (half == "p")
     offset = (int(zone) * 60 + int(zone[0].strip("0") + zone_minutes)) * 60
-    return hour * 3600 + int(minutes) * 60 + int(seconds) - offset * in_utc if hour <= 24 else None
+    return hour * 3600 + int(minutes) * 60 + int(seconds) - offset * in_utc
 
 
-def looks_like_date(cell: Cell) -> bool:
+def looks_like_date(cell: str) -> bool:
     """A bare count of days does not: it could as well count cycles."""
     text, time = day_and_time(cell)
     is_count = re.fullmatch(r"[0-9.,]*", text.replace(".", "x", text.count(".") == 2)) and time in ("", "0:00:00")
     return not is_count and bool(_readings(text))
 
 
-def looks_like_time(cell: Cell) -> bool:
-    return ":" in text_of(cell) and seconds_of(text_of(cell), False) is not None
+def looks_like_time(cell: str) -> bool:
+    return ":" in cell and _CLOCK.fullmatch(cell.lower()) is not None
 
 
-def any_day(cell: Cell) -> date | None:
+def any_day(cell: str) -> date | None:
     """One of the days that the cell could name, always the same one."""
     return next(iter(_readings(day_and_time(cell)[0]).values()), None)
 

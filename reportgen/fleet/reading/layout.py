@@ -14,7 +14,7 @@ from reportgen.fleet.reading import headers as names
 from reportgen.fleet.reading.dates import DATE_ORDERS, looks_like_date, looks_like_time
 from reportgen.fleet.reading.headers import CYCLE, DATE, ENGINE, NASA_ORDER, POSITION, ROLES, RUL, TAIL, TIME_OF_DAY
 from reportgen.fleet.reading.numbering import fits, numbered_features
-from reportgen.tables.cells import is_number, listed, shown, text_of
+from reportgen.tables.cells import is_number, listed, shown
 from reportgen.tables.header import Outline, outline_of
 from reportgen.tables.table import Table
 
@@ -59,7 +59,7 @@ def find_layout(table: Table, given: Catalogue | None, mapping: Mapping[str, str
     catalogue = given or _fitting_catalogue(outline, mapping, candidates)
     features = candidates[catalogue]
     is_cmapss = _unitless(catalogue) == _unitless(cmapss_catalogue())  # a detector keeps its training file's units
-    notes: list[str] = []
+    notes = list(table.notes)
     meanings = {_column(outline, str(header)): _meaning(meaning, features) for header, meaning in mapping.items()}
     date_order = next((DATE_ORDERS[meaning] for meaning in meanings.values() if meaning in DATE_ORDERS), None)
     meanings = {column: DATE if meaning in DATE_ORDERS else meaning for column, meaning in meanings.items()}
@@ -220,7 +220,7 @@ def _by_engine(outline: Outline, meanings: Mapping[int, str], *columns: int) -> 
     engines: dict[str, list[tuple[float, ...]]] = {}
     numbers = zip(*(outline.numbers(column) for column in (places[CYCLE], *columns)), strict=True)
     for engine, row in zip(outline.cells(places[ENGINE]), numbers, strict=True):
-        engines.setdefault(text_of(engine), []).append(row)
+        engines.setdefault(engine, []).append(row)
     return [sorted(rows) for rows in engines.values()]
 
 

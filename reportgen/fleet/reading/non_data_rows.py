@@ -1,15 +1,17 @@
 """Tells rows of readings from what people and programs put between them: totals, comments and further headers."""
 
 import re
-from collections.abc import Container
-from functools import cache, partial
+from collections.abc import Callable, Container
+from functools import cache
 
 import numpy as np
 
 from reportgen.arrays import Bools, Floats
-from reportgen.fleet.reading.headers import CYCLE, ENGINE, FeatureNames, key
+from reportgen.fleet.reading.dates import looks_like_date
+from reportgen.fleet.reading.headers import CYCLE, DATE, ENGINE, FeatureNames
 from reportgen.fleet.reading.layout import Layout
-from reportgen.tables.cells import engine_id, shown, text_of
+from reportgen.tables.cells import key, shown
+from reportgen.tables.columns import distinct, mapped, text_at, texts_of
 from reportgen.tables.table import Block
 
 _SUMMARY = (
@@ -20,54 +22,52 @@ _SUMMARY = (
 _ASIDE = re.compile(rf"(?:{_SUMMARY}):?|(.+) (?:{_SUMMARY}):?|(?:{_SUMMARY}):? (.+)|#(.+)", re.IGNORECASE)
 
 
-class Asides:
-    def __init__(self, layout: Layout, engines: Container[object]) -> None:
+class NonDataRows:
+    def __init__(self, layout: Layout, own_id: Callable[[str], str], engines: Container[str]) -> None:
         """`engines` holds the ids of the blocks read so far."""
-        self._layout, self._engines = layout, engines
-        self._id = partial(engine_id, decimal_mark=layout.outline.decimal_mark(layout.columns[ENGINE]))
+        self._layout, self._id, self._engines = layout, own_id, engines
         own, known = {key(layout.label(name)): name for name in layout.features}, FeatureNames(layout.catalogue)
-        self._meaning = cache(lambda text: own.get(key(text)) or known.meaning(text))
-        headers = [
-            layout.outline.headers[layout.columns[name]] for name in (CYCLE, *layout.features) if name in layout.columns
-        ]
+        self._meaning = cache(lambda text: own.get(key(text)) or known.meaning(text) or known.spelled(text))
+        headers = [layout.outline.headers[layout.columns[name]] for name in layout.features]
         self._numbered_header = np.array(headers, float) if all(map(str.isdecimal, headers)) else None
 
-    def is_data(self, block: Block, cycles: Floats, readings: Floats) -> Bools:
-        is_data: Bools = np.isfinite(cycles)
-        if block.short is not None:  # a title such as "Engine 2" has a number where the cycle is
-            is_data &= ~block.short
+    def is_data(self, block: Block, cycles: Floats | None, readings: Floats, is_short: Bools) -> Bools:
+        # A title such as "Engine 2" has a number where the cycle is.
+        is_data = np.zeros(len(readings), bool) if cycles is None else np.isfinite(cycles) & ~is_short
         if not is_data.all():
             is_data |= np.isfinite(readings).sum(axis=1) > np.isinf(readings).sum(axis=1)
-        for index in np.flatnonzero(np.isinf(cycles)).tolist():
-            if re.fullmatch(_SUMMARY, text_of(block.columns[self._layout.columns[CYCLE]][index]), re.IGNORECASE):
-                is_data[index] = False
-            self._require_same_columns(block, index)
+            for index in np.flatnonzero(~is_data & np.isinf(readings).any(axis=1)).tolist():
+                self._require_same_columns(block, index)
+        if cycles is not None and np.isinf(cycles).any():
+            is_data &= ~mapped(block[self._layout.columns[CYCLE]], re.compile(_SUMMARY, re.IGNORECASE).fullmatch, bool)
         if self._numbered_header is not None:
-            is_data &= (np.column_stack([cycles, readings]) != self._numbered_header).any(axis=1)
-        return is_data & ~self._labelled_aside(block, cycles)
+            is_data &= (readings != self._numbered_header).any(axis=1)
+        return is_data & ~block.comments() & ~self._labelled_aside(block, cycles)
 
-    def _labelled_aside(self, block: Block, cycles: Floats) -> Bools:
-        cells = block.columns[self._layout.columns[ENGINE]]
-        ids = {cell: self._id(cell) for cell in set(cells) if cell not in self._engines}
-        present = set(ids.values())
-        aside = np.zeros(len(cycles), bool)
-        for cell, label in ids.items():
+    def _labelled_aside(self, block: Block, cycles: Floats | None) -> Bools:
+        cells, places = distinct(block[self._layout.columns[ENGINE]])
+        ids = list(map(self._id, texts_of(cells)))
+        aside = np.zeros(len(places), bool)
+        for place, label in enumerate(ids):
             if label in self._engines or not (match := _ASIDE.fullmatch(label)):
                 continue
             owner = self._id(match[match.lastindex]) if match.lastindex else None
-            if owner is None or owner in present or owner in self._engines:
-                own = np.array([other == cell for other in cells])
-                steps = np.diff(np.sort(cycles[own & np.isfinite(cycles)]))
+            if owner is None or owner in self._engines or owner in ids:
+                own = places == place
                 # An engine may really be called Max, and then it has a history.
-                if label.startswith("#") or 2 * np.count_nonzero(steps == 1) <= len(steps) + 1:
-                    aside |= own
+                if cycles is None:
+                    has_history = all(map(looks_like_date, texts_of(block.only(own)[self._layout.columns[DATE]])))
+                else:
+                    steps = np.diff(np.unique(cycles[own & np.isfinite(cycles)]))
+                    has_history = len(steps) > 1 and 2 * np.count_nonzero(steps == steps.min()) > len(steps) + 1
+                aside |= own & (label.startswith("#") or not has_history)
         return aside
 
     def _require_same_columns(self, block: Block, index: int) -> None:
         """Files joined end to end repeat their header, and each must have the first one's order."""
         layout = self._layout
         for name in layout.features:
-            text, header = text_of(block.columns[layout.columns[name]][index]), layout.label(name)
+            text, header = text_at(block[layout.columns[name]], index), layout.label(name)
             if text[:1].isalpha() and (self._meaning(text) or name) != name:
                 problem = f"another header has {shown(text)} here. Give the joined files one order of columns."
                 raise layout.outline.table.error(int(block.rows[index]), header, problem)

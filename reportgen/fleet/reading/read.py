@@ -122,9 +122,9 @@ def describe_reading(fleet: Fleet) -> str:
 def _frame_table(data: object) -> Table:
     if "pandas" not in sys.modules or not isinstance(data, sys.modules["pandas"].DataFrame):
         raise InputError(f"The data must be a path or a pandas data frame, not {type(data).__name__}.")
-    from reportgen.tables.frames import FrameTable
+    from reportgen.tables.frames import frame_table
 
-    return FrameTable(data)
+    return frame_table(data)
 
 
 def _files(data: Any) -> list[Any]:

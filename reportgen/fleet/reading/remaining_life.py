@@ -16,14 +16,12 @@ from reportgen.fleet.reading import headers as names
 from reportgen.fleet.reading.headers import CYCLE, ENGINE, RUL
 from reportgen.tables import limits
 from reportgen.tables.cells import (
-    Cell,
     engine_id,
     is_number,
     listed,
     loose_id,
     number_of,
     shown,
-    text_of,
     why_no_number,
 )
 from reportgen.tables.header import Outline, outline_of
@@ -49,9 +47,9 @@ def read_lives(given: Any) -> Lives:
         file, lives = open_table(Path(given), lives_in)
         return Lives(lives.name, lives.values, lives.ids, file.source())
     if hasattr(given, "columns"):
-        from reportgen.tables.frames import FrameTable
+        from reportgen.tables.frames import frame_table
 
-        return lives_in(FrameTable(given, "The remaining-life data frame"))
+        return lives_in(frame_table(given, "The remaining-life data frame"))
     if hasattr(given, "isna"):  # a Series, whose index holds ids unless it merely counts from 0
         values = given.astype(object).where(given.notna(), None).tolist()
         counts = given.index.name is None and given.index.tolist() == list(range(len(given)))
@@ -72,24 +70,21 @@ def read_lives(given: Any) -> Lives:
 def lives_in(table: Table) -> Lives:
     outline = outline_of(table, lambda text: any(names.role_rank(text, role) is not None for role in (ENGINE, RUL)))
     id_column, column = _columns(outline)
-    request = outline.request([], [column] if id_column is None else [id_column, column])
+    limits.require_within(table.most_rows, limits.RECORDS, "rows", table.name)
     mark = outline.decimal_mark(column)
     ids, values = [], []
-    for block in table.blocks(request):
-        for i, row in enumerate(block.rows.tolist()):
-            cell = block.columns[column][i]
-            label = "" if id_column is None else engine_id(block.columns[id_column][i], mark)
-            is_comment = (label or text_of(cell)).startswith("# ") or text_of(cell) == outline.headers[column] != ""
-            if is_comment or not (label.strip("-") or text_of(cell).strip("-") or table.has_header):
-                continue
-            if id_column is not None and not label:
-                raise table.error(row, outline.label(id_column), "the engine is empty.")
-            try:
-                values.append(_life(cell, mark))
-            except ValueError as error:
-                raise table.error(row, outline.label(column), str(error)) from None
-            ids.append(label)
-        limits.require_within(len(values), limits.ENGINES, "engines", table.name)
+    for row, cells in (row for block in outline.body() for row in block.only(~block.comments())):
+        cell = "".join(cells[column : column + 1])
+        label = "" if id_column is None else engine_id("".join(cells[id_column : id_column + 1]), mark)
+        if cell == outline.headers[column] != "" or not (label.strip("-") or cell.strip("-") or table.has_header):
+            continue
+        if id_column is not None and not label:
+            raise table.error(row, outline.label(id_column), "the engine is empty.")
+        try:
+            values.append(_life(cell, mark))
+        except ValueError as error:
+            raise table.error(row, outline.label(column), str(error)) from None
+        ids.append(label)
     is_saved_index = id_column is not None and not outline.headers[id_column] and ids == list(map(str, range(len(ids))))
     return Lives(table.name, values, None if id_column is None or is_saved_index else ids)
 
@@ -167,7 +162,7 @@ def _is_life(number: float) -> bool:
     return 0 <= number <= limits.CYCLE and number.is_integer()
 
 
-def _life(cell: Cell, decimal_mark: str | None) -> int | None:
+def _life(cell: str, decimal_mark: str | None) -> int | None:
     number = number_of(cell, decimal_mark)
     if math.isnan(number):
         return None
