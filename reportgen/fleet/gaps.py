@@ -15,6 +15,8 @@ def find_gaps(
 ) -> tuple[Gap, ...]:
     """One engine's latest gaps in cycle order. `conflicting` marks the rows that duplicates disagreed on."""
     empty = np.isnan(values)
+    if cycles[-1] - cycles[0] < len(cycles) and not empty.any():
+        return ()
     before = np.flatnonzero(np.diff(cycles) > 1)[-MOST_GAPS:]
     found = [_spans(cycles[before] + 1, cycles[before + 1] - 1, GapKind.MISSING_CYCLES)]
     if conflicting is not None and conflicting.any():

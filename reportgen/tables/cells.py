@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 NOT_A_NUMBER = math.inf  # free for this use, because an infinite reading counts as an empty cell
 
@@ -48,6 +49,7 @@ def listed(items: list[int] | list[str], most: int = 5) -> str:
     return ", ".join(map(str, items[:most])) + (" and more" if len(items) > most else "")
 
 
+@lru_cache(20_000)
 def words(header: str) -> tuple[str, ...]:
     """Runs of letters and runs of digits, without case, accents or leading zeros."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", header[:200].replace("º", "°"))
@@ -55,6 +57,7 @@ def words(header: str) -> tuple[str, ...]:
     return tuple(word.lstrip("0") or "0" for word in re.findall(r"[0-9]+|[^\W\d_]+", plain))
 
 
+@lru_cache(20_000)
 def key(header: str) -> str:
     """The same for "Sensor_02" and "sensor2", but not for "sensor2.1" and "sensor21"."""
     return joined(words(header))

@@ -20,6 +20,7 @@ class Record:
     number: int  # as an editor or a spreadsheet shows it
     cells: Mapping[str, str]  # by meaning; "" for an absent column or cell
     others: tuple[str, ...]  # under `Records.other_headers`
+    first: str  # the row's first cell
     table: Table = field(repr=False)
     headers: Mapping[str, str] = field(repr=False)
 
@@ -73,5 +74,5 @@ def read_records(path: str | os.PathLike[str], patterns: Mapping[str, str], requ
         is_comment = texts[0].partition(" ")[0] == "#" and not any(texts[1:])
         if any(texts) and not is_comment and (key(texts[0]) != key(header[0]) or not is_header(texts)):
             named = dict.fromkeys(patterns, "") | {name: texts[column] for name, column in columns.items()}
-            rows.append(Record(number, named, tuple(texts[column] for column in rest), table, headers))
+            rows.append(Record(number, named, tuple(texts[column] for column in rest), texts[0], table, headers))
     return Records(table.name, file.source(), headers, tuple(header[i] for i in rest), tuple(rows))

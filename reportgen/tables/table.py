@@ -19,6 +19,8 @@ SEPARATORS = (",", ";", "\t", "|", " ")
 
 IsHeader = Callable[[Sequence[str]], bool]
 
+Request = None
+
 
 class Row(NamedTuple):
     number: int  # as a spreadsheet shows it

@@ -55,7 +55,7 @@ def text_table(file: InputFile, is_header: IsHeader | None) -> Table:
 
     def blocks() -> Iterator[Block]:
         number, size = 1, min(_FIRST_CHARACTERS, _BLOCK_CHARACTERS)
-        width = _tidied("".join(lines[-1:]) + "\n", separator).count(separator) + 1
+        width = _tidied("".join(lines[-1:]), separator).count(separator.encode()) + 1
         with opened() as text:
             while piece := text.read(size) + text.readline():
                 if number == 1 and separator == " ":
@@ -105,15 +105,14 @@ def _separator(lines: Sequence[str], offered: Sequence[str]) -> str:
     return (dialect and dialect.delimiter) or _ONE_COLUMN
 
 
-def _tidied(piece: str, separator: str) -> str:
+def _tidied(piece: str, separator: str) -> bytes:
     """Any run of spaces and tabs is one separator, and a space may stand before a quoted cell."""
-    piece = piece if piece.endswith("\n") else piece + "\n"
+    content = piece.encode() + b"\n" * (not piece.endswith("\n"))
     if separator != " ":
-        return piece.replace(f'{separator} "', f'{separator}"') if '"' in piece else piece
-    piece = piece.replace("\t", " ")
-    while len(shorter := piece.replace("  ", " ")) < len(piece):
-        piece = shorter
-    return piece.replace(" \n", "\n").replace("\n ", "\n").removeprefix(" ")
+        return content.replace(f'{separator} "'.encode(), f'{separator}"'.encode()) if '"' in piece else content
+    codes = np.frombuffer(b"\n" + content.replace(b"\t", b" "), np.uint8)
+    codes = np.delete(codes, np.flatnonzero((codes[:-1] == ord(" ")) & (codes[1:] <= ord(" "))))
+    return codes[1:][(codes[1:] != ord(" ")) | (codes[:-1] != ord("\n"))].tobytes()
 
 
 def _up_to_quote(text: io.TextIOWrapper) -> Iterator[str]:
@@ -123,7 +122,7 @@ def _up_to_quote(text: io.TextIOWrapper) -> Iterator[str]:
             return
 
 
-def _parsed(piece: str, separator: str, width: int, first_row: int) -> tuple[Block, bool]:
+def _parsed(piece: bytes, separator: str, width: int, first_row: int) -> tuple[Block, bool]:
     """The piece's rows, and whether it ends outside quotes. Arrow reads the rows of one width at a time."""
     uneven: dict[int, list[Any]] = defaultdict(list)
 
@@ -131,8 +130,8 @@ def _parsed(piece: str, separator: str, width: int, first_row: int) -> tuple[Blo
         uneven[row.actual_columns].append(row)
         return "skip"
 
-    def parse(text: str, width: int) -> Any:
-        content, names = text.encode(), list(map(str, range(width)))
+    def parse(content: bytes, width: int) -> Any:
+        names = list(map(str, range(width)))
         return pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
@@ -143,12 +142,12 @@ def _parsed(piece: str, separator: str, width: int, first_row: int) -> tuple[Blo
             pa.system_memory_pool(),
         )
 
-    parts = [parse(piece + _END + separator * (width - 1) + "\n", width)]
+    parts = [parse(piece + f"{_END}{separator * (width - 1)}\n".encode(), width)]
     widths = np.full(parts[0].num_rows + sum(map(len, uneven.values())), width)
     for own_width, rows in list(uneven.items()):
         limits.require_within(own_width, limits.COLUMNS, "columns", f"Row {first_row + rows[0].number - 1}")
         widths[[row.number - 1 for row in rows]] = own_width
-        parts.append(parse("".join(row.text + "\n" for row in rows), own_width))
+        parts.append(parse("".join(row.text + "\n" for row in rows).encode(), own_width))
     whole = pa.concat_tables(parts, promote_options="default")
     if uneven:
         whole = whole.take(np.argsort(np.concatenate([np.flatnonzero(widths == each) for each in (width, *uneven)])))
