@@ -113,5 +113,5 @@ def for_features(scaler: Scaler, names: tuple[str, ...], training: Fleet) -> Sca
 def _other_width(scaler: Scaler, width: int) -> InputError:
     return InputError(
         f"The scaler was fitted to {len(scaler.centre)} columns, and the model takes {width}. "
-        "Give the scaler that belongs to this model, or --scaling minmax or standard if it is lost."
+        "Give the scaler that belongs to this model. If it is lost, give --scaling minmax or --scaling standard."
     )
