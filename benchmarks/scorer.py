@@ -31,7 +31,8 @@ def compare(folder):
     rng = np.random.default_rng(0)
     windows = detector.reference[rng.integers(len(detector.reference), size=WINDOWS)]
     windows = windows + rng.normal(scale=0.1, size=windows.shape).astype(np.float32)
-    compiled = tf.function(lambda x: tf.reduce_mean(tf.square(x - model(x)), axis=(1, 2)), jit_compile=True)
+    error = tf.abs if detector.card.score == "mae" else tf.square
+    compiled = tf.function(lambda x: tf.reduce_mean(error(x - model(x)), axis=(1, 2)), jit_compile=True)
 
     def with_xla(batch):
         return lambda x: np.concatenate([compiled(part).numpy() for part in np.split(x, len(x) // batch)])

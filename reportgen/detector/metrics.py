@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.arrays import Bools, Floats, Ints
+from reportgen.detector.healthy.model import life_fraction
 from reportgen.detector.results import Detection, Estimate, ScoredEngine
+from reportgen.fleet.history import History
 
 HEALTHY_SHARE_OF_LIFE = 0.9
 RESAMPLES = 1000
@@ -26,6 +28,10 @@ def truth(scored: ScoredEngine) -> Bools:
     first_faulty = int((int(index[-1]) + 1 + history.remaining_life) * HEALTHY_SHARE_OF_LIFE)
     faulty: Bools = index >= max(first_faulty, 0)
     return faulty
+
+
+def nears_failure(history: History) -> bool:
+    return history.remaining_life is not None and bool(life_fraction(history)[-1] > HEALTHY_SHARE_OF_LIFE)
 
 
 def evaluate_detection(scored: Sequence[ScoredEngine]) -> Detection | None:

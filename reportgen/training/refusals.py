@@ -6,11 +6,10 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.detector.healthy.model import life_fraction
-from reportgen.detector.metrics import truth
+from reportgen.detector.metrics import nears_failure, truth
 from reportgen.detector.results import ScoredEngine
 from reportgen.detector.scoring import scorable_rows
 from reportgen.errors import InputError
-from reportgen.training.default.selection import nears_failure
 
 _FEWEST_USABLE = 2
 _MOST_UNWORN = 0.25

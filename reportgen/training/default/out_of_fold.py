@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.detector.healthy.model import HealthyModel
+from reportgen.detector.metrics import nears_failure
 from reportgen.detector.results import ScoredEngine
 from reportgen.detector.scoring import NoNetwork, prepare_fleet, score_prepared
 from reportgen.fleet.history import Fleet
-from reportgen.training.default.selection import nears_failure
 from reportgen.training.default.weighting import failure_scaling
 
 _FOLDS = 4
@@ -22,7 +22,7 @@ _FOLDS = 4
 def plain_out_of_fold(fitted: Fleet, healthy: HealthyModel, window: int) -> list[ScoredEngine]:
     """Each engine scored with no network, under a scaling that was fitted to the other folds."""
     histories = sorted(fitted.histories, key=nears_failure)  # so that every fold leaves failures to fit to
-    scored = {}
+    scored: dict[str, ScoredEngine] = {}
     for fold in range(min(_FOLDS, len(histories))):
         others = tuple(history for at, history in enumerate(histories) if at % _FOLDS != fold)
         scaling = failure_scaling(replace(fitted, histories=others), healthy, window)

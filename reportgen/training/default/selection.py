@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.arrays import Singles
-from reportgen.detector.healthy.model import fit_healthy, life_fraction, stretches
-from reportgen.detector.metrics import HEALTHY_SHARE_OF_LIFE
+from reportgen.detector.healthy.model import fit_healthy, stretches
+from reportgen.detector.metrics import nears_failure
 from reportgen.detector.scaling import Scaling
 from reportgen.detector.scoring import prepare_fleet
 from reportgen.errors import InputError
@@ -47,10 +47,6 @@ def split_engines(fleet: Fleet, window: int, rng: np.random.Generator) -> tuple[
         for side in (~held_out, held_out)
     )
     return fitted, rest
-
-
-def nears_failure(history: History) -> bool:
-    return history.remaining_life is not None and bool(life_fraction(history)[-1] > HEALTHY_SHARE_OF_LIFE)
 
 
 def _last_life(history: History) -> History:

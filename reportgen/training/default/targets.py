@@ -7,10 +7,10 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints, Singles
 from reportgen.detector.healthy.model import life_fraction
-from reportgen.detector.metrics import HEALTHY_SHARE_OF_LIFE
+from reportgen.detector.metrics import HEALTHY_SHARE_OF_LIFE, nears_failure
 from reportgen.detector.results import ScoredEngine
 from reportgen.detector.scoring import end_to_end, scorable_rows, windows_at
-from reportgen.training.default.selection import nears_failure, without_spikes
+from reportgen.training.default.selection import without_spikes
 
 _OFFSET_SHARE = 0.4
 _SMALLEST_OFFSET, _LARGEST_OFFSET = 0.15, 3.0  # root mean square over all sensors; wear at failure has about 1
