@@ -130,4 +130,4 @@ def _cycle_before(history: History, event: LogEvent, day: date | None) -> int:
 
 def _unguarded(text: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from taking a text for a formula."""
-    return text[1:] if re.match(r"'[-=+@]", text) else text
+    return text[1:] if re.match(r"'(?:[-=+@\t\r\n']|\s+[-=+@])", text) else text

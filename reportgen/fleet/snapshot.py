@@ -84,6 +84,11 @@ class _Index:
 
 def fleet_to_files(fleet: Fleet, originals: bool = True) -> dict[str, bytes]:
     """Path within the folder → content. The same fleet gives the same bytes."""
+    return {path: b"".join(parts) for path, parts in fleet_parts(fleet, originals).items()}
+
+
+def fleet_parts(fleet: Fleet, originals: bool = True) -> dict[str, list[bytes | memoryview]]:
+    """The same files in pieces, which hold no second copy of the readings."""
     histories = fleet.histories
     engines = tuple(
         _Engine(
@@ -97,8 +102,8 @@ def fleet_to_files(fleet: Fleet, originals: bool = True) -> dict[str, bytes]:
     )
     sources = tuple(_Original(copied=originals and bool(s.content), **_shared(s, _Original)) for s in fleet.sources)
     index = _Index(FORMAT_VERSION, sources=sources, engines=engines, **_shared(fleet, _Index, "sources"))
-    files = {
-        _INDEX: encode_json(index),
+    files: dict[str, list[bytes | memoryview]] = {
+        _INDEX: [encode_json(index)],
         "cycles.npy": _stacked([history.cycles for history in histories], "<i8"),
         "values.npy": _stacked([history.values for history in histories], "<f8", len(fleet.features)),
     }
@@ -109,7 +114,7 @@ def fleet_to_files(fleet: Fleet, originals: bool = True) -> dict[str, bytes]:
         files["snapshots.npy"] = _stacked(snapshots, SNAPSHOT)
     for path, source in zip(_original_paths(index.sources), fleet.sources, strict=True):
         if originals and source.content:
-            files[path] = source.content
+            files[path] = [source.content]
     return files
 
 
@@ -159,14 +164,14 @@ def _shared(value: Any, kind: Any, *apart: str) -> dict[str, Any]:
     return {name: getattr(value, name) for name in names - set(apart)}
 
 
-def _stacked(parts: Sequence[NDArray[Any]], dtype: DTypeLike, *row_shape: int) -> bytes:
-    """A .npy file of the parts end to end, made without a second copy of them all."""
+def _stacked(parts: Sequence[NDArray[Any]], dtype: DTypeLike, *row_shape: int) -> list[bytes | memoryview]:
+    """A .npy file of the parts end to end."""
     header = io.BytesIO()
     shape = (sum(len(part) for part in parts), *row_shape)
     np.lib.format.write_array_header_1_0(
         header, {"descr": np.lib.format.dtype_to_descr(np.dtype(dtype)), "fortran_order": False, "shape": shape}
     )
-    return b"".join([header.getvalue(), *(np.ascontiguousarray(part, dtype).view(np.uint8).data for part in parts)])
+    return [header.getvalue(), *(np.ascontiguousarray(part, dtype).view(np.uint8).data for part in parts)]
 
 
 def _original_paths(sources: Sequence[_Original]) -> list[str]:
