@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.assess.results import Status
+from reportgen.assess.results import EventKind, Status
 from reportgen.render.brief import leading_event
 from reportgen.render.charts.attributions import largest
 from reportgen.render.charts.drawing import Figure
@@ -73,7 +73,10 @@ def deviations(story: FleetStory) -> Figure | None:
     sizes: dict[str, dict[str, float]] = {}
     for found in judged:
         event = leading_event(found)
-        if moves := {each.feature: each.in_noise for each in (*found.deviations, *(event.moves if event else ()))}:
+        moves = {each.feature: each.in_noise for each in found.deviations}
+        if event and event.kind != EventKind.LIMIT:  # whose move is a reading
+            moves |= {each.feature: each.in_noise for each in event.moves}
+        if moves:
             sizes[found.engine] = moves
     if len(sizes) < 2:
         return None

@@ -1,5 +1,4 @@
 """The table of engines, used as a reader would in Chromium."""
-# ruff: noqa: F811
 
 import os
 from pathlib import Path
@@ -8,7 +7,6 @@ import pytest
 
 from tests import outside
 from tests.render.fleet import review
-from tests.render.test_browser import browser, visit  # noqa: F401
 
 
 def shown(page):
