@@ -1,9 +1,9 @@
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
 
-from reportgen.jobs.package import package
-from tests import commands
+from reportgen import package, run
 from tests.signing.keys import identity
 
 
@@ -35,12 +35,16 @@ def small_run(tmp_path_factory):
     """Two of the demo's engines, in Spanish, with one limit that passes, one that fails and one more."""
     folder = tmp_path_factory.mktemp("small")
     (folder / "limits.toml").write_text("max_not_assessed = 0\nmin_flags_kept_without_sensor = 1\nmin_recall = 0.1\n")
-    options = ["--engines", "SIM-101,SIM-102", "--lang", "es", "--format", "html", "--limits", folder / "limits.toml"]
-    finished = commands.reportgen("run", *options, "--jobs", 1, "--out", folder / "run")
-    assert finished.returncode == 0, finished.stderr
-    return folder / "run"
+    options = {"engines": "SIM-101,SIM-102", "lang": "es", "format": "html", "limits": folder / "limits.toml"}
+    return run(**options, jobs=1, out=folder / "run").folder
 
 
 @pytest.fixture(scope="session")
 def unsigned(small_run):
     return package(small_run, small_run.parent / "evidence.zip")
+
+
+@pytest.fixture
+def unconfirmed(monkeypatch):
+    """Packaging without the shap library's confirmation, which is most of its time."""
+    monkeypatch.setattr("reportgen.evidence.packing.confirming", lambda _: nullcontext(lambda: None))

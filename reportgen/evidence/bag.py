@@ -16,7 +16,7 @@ from reportgen.errors import InputError
 if TYPE_CHECKING:
     from reportgen.signing.keys import SigningKey
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DECLARATION = "bagit.txt"
 INFO = "bag-info.txt"
 NOTE = "README.txt"

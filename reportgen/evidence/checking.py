@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from reportgen.errors import InputError
 from reportgen.evidence import bag
 from reportgen.evidence.archive import Archive
 from reportgen.progress import Progress
-from reportgen.store.record import RECORD_NAME, other_format
+from reportgen.store.formats import require_format
+from reportgen.store.record import RECORD_NAME
 
 if TYPE_CHECKING:
     from reportgen.signing.cms import Seal
@@ -72,10 +72,10 @@ def inspect(archive: Archive, progress: Progress) -> Inspection:
         problems += _against_record(archive, digests)
     # A later format may have other files, manifests and signatures, so none of the above is a verdict on it.
     version = info.get(bag.VERSION_LABEL, "")
-    if version.isdecimal() and version != str(bag.FORMAT_VERSION) and all(each.path != bag.INFO for each in problems):
-        raise InputError(f"Nothing was verified. {other_format('The package', version[:9], bag.FORMAT_VERSION)}")
-    if version != str(bag.FORMAT_VERSION):
+    if not re.fullmatch("[1-9][0-9]{0,8}", version):
         problems.append(Problem(bag.INFO, f"was changed: it has no {bag.VERSION_LABEL}"))
+    elif all(each.path != bag.INFO for each in problems):
+        require_format("Nothing was verified. The package", int(version), bag.FORMAT_VERSION)
     return Inspection(len(paths), _first_for_each_file(problems), was_signed, seal)
 
 

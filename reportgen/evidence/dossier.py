@@ -1,152 +1,25 @@
-"""The evidence dossier: measures a finished run against its limits."""
+"""The evidence dossier and the package's README.txt, in the run's first language."""
 
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Literal
-
-import msgspec
-import numpy as np
+import hashlib
+from dataclasses import replace
 
 from reportgen import clock
-from reportgen.assess.results import Status
-from reportgen.detector.card import ModelCard
-from reportgen.detector.fingerprints import shared_engines
-from reportgen.detector.results import Detection, Unscored
-from reportgen.evidence.frameworks import dossier_id, framework_index
-from reportgen.evidence.limits import is_met
-from reportgen.evidence.robustness import JUDGED_NOISE_LEVEL, Robustness, measure_robustness
-from reportgen.evidence.validity import Confirmation, Validity, summarise_checks
-from reportgen.explainers.methods import integrated_gradients
-from reportgen.explainers.methods import lime as surrogate
-from reportgen.explainers.methods import shap as shapley
-from reportgen.pipeline.recording import RESULTS
-from reportgen.pipeline.result_files import METRICS
+from reportgen.evidence.figures import Figures
+from reportgen.evidence.frameworks import framework_index
+from reportgen.evidence.robustness import JUDGED_NOISE_LEVEL
+from reportgen.evidence.sharing import SharedRun
+from reportgen.explainers.checks import CHECKS
+from reportgen.explainers.methods import EXPLAINERS
+from reportgen.forecast.results import ForecastKind
 from reportgen.pipeline.stored import StoredRun
 from reportgen.render.language import shipped_or_english
+from reportgen.render.naming import document_id
 from reportgen.render.page import Page
-from reportgen.store.record import RECORD_NAME, encode_json, sha256_of_file
-
-FORMAT_VERSION = 1
-_MOST_DECIMALS = 8
+from reportgen.store.record import RECORD_NAME, encode_json
 
 
-@dataclass(frozen=True)
-class Independence:
-    result: Literal["independent", "shared", "unknown"]
-    shared: tuple[tuple[str, str], ...]  # an engine of the run, and the training engine it has readings in common with
-    split_twins: tuple[tuple[str, str], ...]  # a held-out engine, and the fitted engine it has readings in common with
-
-
-@dataclass(frozen=True)
-class Verdict:
-    name: str
-    limit: float
-    measured: float | None
-    met: bool | None  # None when it could not be measured
-
-    @property
-    def decimals(self) -> int:
-        """Enough to print the limit as it was given, and to tell a failing value from it."""
-        for decimals in range(4, _MOST_DECIMALS):
-            looks_met = self.measured is not None and round(self.measured, decimals) == self.limit
-            if round(self.limit, decimals) == self.limit and (self.met or not looks_met):
-                return decimals
-        return _MOST_DECIMALS
-
-
-@dataclass(frozen=True)
-class Figures:
-    """Every number that the dossier adds to the run's own; the package holds it as `dossier.json`."""
-
-    format_version: int
-    run_id: str
-    simulated: bool
-    statuses: dict[str, int]
-    cycles: dict[str, int]  # "scored", or why not
-    independence: Independence
-    detection: Detection | None
-    validity: Validity | None
-    confirmation: Confirmation | None
-    robustness: Robustness | None
-    limits: tuple[Verdict, ...] = ()
-
-
-def measure(run: StoredRun, confirmation: Callable[[], Confirmation | None]) -> Figures:
-    scored = [engine.scored for engine in run.analysis.engines.values()]
-    statuses = Counter(engine.status for engine in run.record.engines)
-    reasons = np.bincount(np.concatenate([engine.unscored for engine in scored]), minlength=len(Unscored))
-    figures = Figures(
-        format_version=FORMAT_VERSION,
-        run_id=run.record.run_id,
-        simulated=run.record.simulated,
-        statuses={status.value: statuses[status] for status in Status},
-        cycles={reason.name.lower(): int(reasons[reason]) for reason in Unscored},
-        independence=_independence(run),
-        detection=_recorded_detection(run),
-        validity=summarise_checks(run),
-        robustness=measure_robustness(run.detector, scored, run.fleet.catalogue),
-        confirmation=confirmation(),  # last, since it waits
-    )
-    measures = _measures(figures, run.detector.card)
-    verdicts = tuple(
-        Verdict(name, limit, measures.get(name.partition("_")[2]), is_met(name, limit, measures))
-        for name, limit in (run.record.settings.limits or {}).items()
-    )
-    return replace(figures, limits=verdicts)
-
-
-def _recorded_detection(run: StoredRun) -> Detection | None:
-    """Not computed afresh: on another processor or release, the dossier could then contradict the run's reports."""
-    if RESULTS + METRICS not in run.record.outputs:
-        return None
-    stored = msgspec.json.decode((run.folder / RESULTS / METRICS).read_bytes())
-    rates = {
-        name: {"value": stored[name], "low": low, "high": high} for name, (low, high) in stored["intervals"].items()
-    }
-    return msgspec.convert(stored | rates, Detection)
-
-
-def _independence(run: StoredRun) -> Independence:
-    card = run.detector.card
-    reported = tuple(history for history in run.fleet.histories if history.engine in run.analysis.engines)
-    shared = tuple(shared_engines(card, replace(run.fleet, histories=reported)))
-    owners = {mark: engine for engine in card.fitted_engines for mark in card.fingerprints[engine].split()}
-    marks = ((engine, mark) for engine in card.held_out_engines for mark in card.fingerprints[engine].split())
-    twins = tuple(dict.fromkeys((engine, owners[mark]) for engine, mark in marks if mark in owners))
-    if shared or twins:
-        return Independence("shared", shared, twins)
-    # Scaled readings would not match the training engines' even if they came from the same engines.
-    return Independence("unknown" if card.recipe == "imported" or run.record.settings.scaled else "independent", (), ())
-
-
-def _measures(figures: Figures, card: ModelCard) -> dict[str, float]:
-    """Those that could be taken, by the names that limits use."""
-    engines = sum(figures.statuses.values())
-    measures = {"not_assessed": figures.statuses[Status.NOT_ASSESSED] / engines}
-    independence = figures.independence
-    held_out = card.detection if card.held_out_engines and not independence.split_twins else None
-    for prefix, detection in (("", figures.detection), ("held_out_", held_out)):
-        for name in ("recall", "precision", "f1", "false_alarm_rate", "average_precision"):
-            if detection and (estimate := getattr(detection, name)):
-                measures[prefix + name] = estimate.value
-    if independence.shared or independence.result == "independent":
-        measures["shared_engines"] = len(dict(independence.shared)) / engines
-    if figures.validity:
-        measures["checks_passed"] = figures.validity.share_passed
-    if figures.confirmation:
-        measures["shap_difference"] = figures.confirmation.distance
-    if robustness := figures.robustness:
-        judged = next(trial for trial in robustness.noise if trial.level == JUDGED_NOISE_LEVEL)
-        measures["statuses_kept_with_noise"] = judged.statuses_kept
-        if robustness.lost_sensors:
-            measures["flags_kept_without_sensor"] = robustness.lost_sensors[0].flags_kept
-    return measures
-
-
-def render_dossier(run: StoredRun, figures: Figures, signer: str | None) -> bytes:
-    """In the run's first language, with the figures attached."""
-    record, language = run.record, shipped_or_english(run.record.settings.languages[0])
+def render_dossier(shared: SharedRun, figures: Figures, signer: str | None) -> bytes:
+    run, record = shared.run, shared.run.record
     has = {
         "detection": figures.detection is not None,
         "own_training": run.detector.card.recipe != "imported",
@@ -155,25 +28,40 @@ def render_dossier(run: StoredRun, figures: Figures, signer: str | None) -> byte
         "robustness": figures.robustness is not None,
         "compiled": run.detector.parity is not None,
     }
-    histories = [engine.scored.history for engine in run.analysis.engines.values()]
-    page = Page(replace(run.context, created=clock.now()), language, dossier_id(record.run_id, language))
+    page, engines = _page(run), run.analysis.engines.values()
     return page.pdf(
         "dossier.html",
         {"dossier.json": encode_json(figures)},
         made_from=run.context,
         figures=figures,
         record=record,
+        fleet=run.fleet,
+        has_originals=shared.has_originals,
         unmet=[verdict for verdict in figures.limits if not verdict.met],
-        is_selection=len(record.engines) < len(run.fleet.histories),
         total_cycles=sum(figures.cycles.values()),
-        engines_with_gaps=sum(bool(history.gaps) for history in histories),
-        mid_life_engines=sum(engine.assessment.starts_mid_life for engine in run.analysis.engines.values()),
+        engines_with_gaps=sum(bool(history.gaps) for history in run.fleet.histories),
+        mid_life_engines=sum(engine.assessment.starts_mid_life for engine in engines),
         failed_reports=sum(engine.report_failed for engine in record.engines) + record.fleet_report_failed,
         parity=run.detector.parity,
         references=len(run.detector.reference),
-        targets={"shap": shapley.PRECISION, "lime": surrogate.LEAST_R_SQUARED, "ig": integrated_gradients.TOLERANCE},
+        checks={check.name: check for check in CHECKS},
+        methods=[explainer.label for explainer in EXPLAINERS],
+        phases=list(dict.fromkeys(filter(None, (run.context.catalogue[name].phase for name in run.detector.features)))),
+        to_limit=sum(engine.forecast.kind is ForecastKind.LIMIT for engine in engines),
+        words=page.language,
         judged_noise=JUDGED_NOISE_LEVEL,
         frameworks=framework_index(has, [RECORD_NAME, *record.outputs]),
-        record_hash=sha256_of_file(run.folder / RECORD_NAME),
+        record_hash=hashlib.sha256(shared.read(RECORD_NAME)).hexdigest(),
         signer=signer,
     )
+
+
+def render_note(shared: SharedRun, signer: str | None, is_stamped: bool) -> str:
+    values = {"signer": signer, "is_stamped": is_stamped, "has_originals": shared.has_originals}
+    return _page(shared.run).text("dossier-readme.txt", **values)
+
+
+def _page(run: StoredRun) -> Page:
+    language = shipped_or_english(run.record.settings.languages[0])
+    identifier = document_id(run.record.run_id, None, language).replace("FLEET", "DOSSIER")
+    return Page(replace(run.context, created=clock.now()), language, identifier)

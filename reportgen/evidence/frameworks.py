@@ -1,4 +1,4 @@
-"""The dossier's id and its index of frameworks."""
+"""The dossier's index of frameworks."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,6 @@ from typing import Literal
 
 import msgspec
 
-from reportgen.render.naming import document_id
 from reportgen.resources import DATA
 
 
@@ -32,10 +31,6 @@ class Framework:
 class _Index:
     format_version: Literal[1]
     frameworks: tuple[Framework, ...]
-
-
-def dossier_id(run_id: str, language: str) -> str:
-    return document_id(run_id, None, language).replace("FLEET", "DOSSIER")
 
 
 def read_frameworks() -> tuple[Framework, ...]:

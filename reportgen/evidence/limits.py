@@ -6,8 +6,8 @@ from pathlib import Path
 
 from reportgen.errors import InputError
 
-# Each is `min_` or `max_` and the name of a measure that lies between 0 and 1.
-LIMIT_NAMES = (
+# Each is `min_` or `max_` and the name of a measure. The measures of the first kind are shares, from 0 to 1.
+_SHARES = (
     "min_recall",
     "min_precision",
     "min_f1",
@@ -22,7 +22,19 @@ LIMIT_NAMES = (
     "max_shap_difference",
     "min_statuses_kept_with_noise",
     "min_flags_kept_without_sensor",
+    "min_forecast_coverage",
+    "min_held_out_forecast_coverage",
 )
+_AMOUNTS = (
+    "max_forecast_rmse",
+    "max_forecast_score",
+    "max_forecast_width",
+    "max_held_out_forecast_rmse",
+    "max_held_out_forecast_score",
+    "max_held_out_forecast_width",
+    "max_training_alerts_per_1000",
+)
+LIMIT_NAMES = (*_SHARES, *_AMOUNTS)
 
 
 def read_limits(path: Path | str) -> dict[str, float]:
@@ -38,8 +50,9 @@ def read_limits(path: Path | str) -> dict[str, float]:
     for name, value in given.items():
         if name not in LIMIT_NAMES:
             raise InputError(f"{path}: there is no limit called {name!r}.\nThe limits are {', '.join(LIMIT_NAMES)}.")
-        if type(value) not in (int, float) or not 0 <= value <= 1:
-            raise InputError(f"{path}: {name} must be a number from 0 to 1 (0.95 for 95%), not {value!r}.")
+        most, kind = (1, "from 0 to 1 (0.95 for 95%)") if name in _SHARES else (1e9, "of 0 or more")
+        if type(value) not in (int, float) or not 0 <= value <= most:
+            raise InputError(f"{path}: {name} must be a number {kind}, not {value!r}.")
     return {name: float(given[name]) for name in LIMIT_NAMES if name in given}
 
 

@@ -9,11 +9,14 @@ import numpy as np
 
 from reportgen.arrays import Singles
 from reportgen.detector.bundle import Detector
+from reportgen.explainers.checks import CHECKS
 from reportgen.explainers.cross_check import confirm_by_permutation
+from reportgen.explainers.findings import Attribution
 from reportgen.explainers.ranking import leading_of
-from reportgen.explainers.results import Attribution, Method
 from reportgen.parallel.confinement import apart
-from reportgen.pipeline.result_files import CHECK_NAMES, CHECKS, EXPLANATIONS
+from reportgen.parallel.local import ONE_THREAD
+from reportgen.pipeline.result_files import CHECKS as CHECKS_FILE
+from reportgen.pipeline.result_files import EXPLANATIONS
 from reportgen.pipeline.stored import StoredRun
 from reportgen.pipeline.tasks import problem_of
 from reportgen.store.tables import read_table
@@ -51,19 +54,16 @@ class Confirmation:
 
 
 def summarise_checks(run: StoredRun) -> Validity | None:
-    table = read_table(run.folder / "results" / CHECKS)
+    table = read_table(run.folder / "results" / CHECKS_FILE)
     if table.empty:
         return None
-    figures = {
-        "shap_precision": (table.shap_error.median(), table.shap_error.max()),
-        "lime_fit": (table.lime_r2.median(), table.lime_r2.min()),
-        "ig_completeness": (table.ig_residual.median(), table.ig_residual.max()),
-    }
     checks = []
-    for name in CHECK_NAMES:
-        passed = int(table[name].sum())
-        median, worst = map(float, figures[name]) if name in figures else (None, None)
-        checks.append(CheckResult(name, passed, len(table) - passed, passed / len(table), median, worst))
+    for check in CHECKS:
+        passed, median, worst = int(table[check.name].sum()), None, None
+        if figure := check.figure:
+            values = table[figure.column]
+            median, worst = float(values.median()), float(values.min() if figure.is_fit else values.max())
+        checks.append(CheckResult(check.name, passed, len(table) - passed, passed / len(table), median, worst))
     failed = sum(check.failed for check in checks)
     return Validity(len(table), table.engine.nunique(), tuple(checks), failed, 1 - failed / (len(table) * len(checks)))
 
@@ -86,8 +86,7 @@ def confirming(run: StoredRun) -> Iterator[Callable[[], Confirmation | None]]:
     if claim is None:
         yield lambda: None
         return
-    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    with apart(partial(_confirm, run.detector, claim), "shap", one_thread) as result:
+    with apart(partial(_confirm, run.detector, run.problem.by_cell, claim), "shap", ONE_THREAD) as result:
         yield result
 
 
@@ -99,16 +98,16 @@ def _top_claim(run: StoredRun) -> Claim | None:
             continue
         with np.load(run.folder / path) as arrays:
             cycle, values, cells = int(arrays["cycles"][-1]), arrays["windows"][-1], arrays["shap"][-1]
-        checks = read_table(run.folder / "results" / CHECKS)
+        checks = read_table(run.folder / "results" / CHECKS_FILE)
         row = checks[(checks.engine == engine.engine) & (checks.cycle == cycle)].iloc[0]
         error = float(row.shap_error)
-        shap = Attribution(Method.SHAP, cells.sum(axis=0), cells, None, None, error, error, 0, float(row.score))
+        shap = Attribution("shap", cells.sum(axis=0), cells, None, None, error, error, 0, float(row.score))
         return Claim(engine.engine, engine.status, cycle, values, shap)
     return None
 
 
-def _confirm(detector: Detector, claim: Claim) -> Confirmation:
-    check = confirm_by_permutation(problem_of(detector), claim)
+def _confirm(detector: Detector, by_cell: bool, claim: Claim) -> Confirmation:
+    check = confirm_by_permutation(problem_of(detector, by_cell=by_cell), claim)
     ours, theirs = claim.shap.by_feature, check.cells.sum(axis=0)
     columns = map(detector.features.index, leading_of(ours, detector.features))
     leading = tuple((detector.features[column], float(ours[column]), float(theirs[column])) for column in columns)

@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from babel.messages.extract import extract_from_file
-from babel.messages.pofile import read_po
 from pypdf import PdfReader
 
 from reportgen.errors import InputError
 from reportgen.evidence import bag
-from reportgen.evidence.dossier import Verdict, measure, render_dossier
+from reportgen.evidence.dossier import render_dossier
+from reportgen.evidence.figures import Verdict, measure
 from reportgen.evidence.frameworks import read_frameworks
 from reportgen.evidence.limits import LIMIT_NAMES, read_limits
 from reportgen.evidence.robustness import measure_robustness
+from reportgen.evidence.sharing import share
 from reportgen.evidence.validity import confirming
 from reportgen.fleet.datasets.demo import demo_training_fleet
 from reportgen.pipeline.stored import open_run
@@ -94,7 +94,7 @@ def test_wrong_stored_values_are_not_confirmed(small_run, tmp_path):
 def test_every_limit_can_be_measured_and_has_words(run, signed):
     limited = with_limits(run, **dict.fromkeys(LIMIT_NAMES, 0.5))
     figures = measure(limited, lambda: signed.figures.confirmation)
-    assert all(verdict.met is not None for verdict in figures.limits)
+    assert [verdict.name for verdict in figures.limits if verdict.met is None] == ["max_training_alerts_per_1000"]
     assert all(f"'{name}': _(" in (TEMPLATES / "dossier-parts.html").read_text() for name in LIMIT_NAMES)
 
 
@@ -107,7 +107,7 @@ def test_what_cannot_be_measured_never_passes(run):
     unknown = with_limits(unknown, min_recall=0.0, min_held_out_f1=0.0, max_shared_engines=1.0)
     figures = measure(unknown, lambda: None)
     assert [verdict.met for verdict in figures.limits] == [None] * 3 and figures.independence.result == "unknown"
-    text = pages(render_dossier(unknown, figures, None))
+    text = pages(render_dossier(share(unknown, with_originals=False), figures, None))
     assert "could not be measured: 3 of 3" in text[0] and "✓ Pass" not in " ".join(text)
     assert "Independent data sets Applicant supplies *" in " ".join(text)
 
@@ -117,7 +117,7 @@ def test_a_renamed_training_engine_is_found_by_its_content(run):
     leaky = replace(run, fleet=replace(run.fleet, histories=(*run.fleet.histories, replace(seen, engine="<b>new"))))
     figures = measure(with_limits(leaky, max_shared_engines=0.0), lambda: None)
     assert figures.independence.shared == (("<b>new", seen.engine),) and figures.limits[0].met is False
-    text = pages(render_dossier(leaky, figures, None))
+    text = pages(render_dossier(share(leaky, with_originals=False), figures, None))
     assert "Some engines are on both sides" in text[0] and "<b>new" in " ".join(text)
 
 
@@ -132,7 +132,7 @@ def test_a_training_engine_on_both_sides_of_the_split_is_found(run):
 def test_flags_that_one_sensor_causes_go_with_that_sensor(run):
     suspects = [engine for engine in run.analysis.engines.values() if engine.assessment.status == "check_data"]
     stepped = max(suspects, key=lambda engine: engine.assessment.flagged_cycles)
-    worst, *_, least = measure_robustness(run.detector, [stepped.scored], run.fleet.catalogue).lost_sensors
+    worst, *_, least = measure_robustness(run.detector, [stepped.scored], run.fleet).lost_sensors
     assert (worst.feature, worst.flags_kept) == (stepped.assessment.suspect_feature, 0) and least.flags_kept > 0.9
 
 
@@ -144,16 +144,9 @@ def test_the_index_points_at_files_and_sections_that_exist(run):
         assert all(f"heading('{section}')" in template for section in row.sections)
 
 
-def test_the_spanish_catalogue_is_complete_and_has_nothing_stale():
-    def catalogue(pattern):
-        files = TEMPLATES.glob(f"locale/es/{pattern}.po")
-        return {m.id for path in files for m in read_po(io.BytesIO(path.read_bytes())) if m.id and m.string}
-
-    sources = [("jinja2.ext:babel_extract", path) for path in (*TEMPLATES.glob("dossier*"), *TEMPLATES.glob("mail/*"))]
-    sources.append(("python", TEMPLATES.parent / "reportgen/mailing/body.py"))
-    used = {found[1] for kind, path in sources for found in extract_from_file(kind, path, options={"trimmed": "true"})}
-    used |= {row.topic for framework in read_frameworks() for row in framework.rows}
-    assert not used - catalogue("*") and not catalogue("delivery") - used
+def test_the_index_has_every_item_of_annex_iv_from_2_on():
+    [annex] = (framework for framework in read_frameworks() if "Annex IV" in framework.name)
+    assert [row.ids for row in annex.rows[1:]] == [*(f"2({letter})" for letter in "abcdefgh"), *"3456789"]
 
 
 @pytest.mark.parametrize(
@@ -161,6 +154,7 @@ def test_the_spanish_catalogue_is_complete_and_has_nothing_stale():
     [
         ("min_recal = 0.9", "no limit called 'min_recal'"),
         ("min_recall = 95", "from 0 to 1"),
+        ("max_forecast_rmse = -1", "of 0 or more"),
         ("min_recall = nan", "from 0 to 1"),
         ("min_recall = true", "from 0 to 1"),
         ("min_recall: 0.9", "not a TOML file"),

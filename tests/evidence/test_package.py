@@ -1,3 +1,4 @@
+import io
 import re
 import shutil
 import subprocess
@@ -6,14 +7,18 @@ from dataclasses import replace
 
 import bagit
 import pytest
+from pyhanko.pdf_utils.reader import PdfFileReader
 
+from reportgen import package, verify
+from reportgen.cli.main import main
 from reportgen.errors import InputError
 from reportgen.evidence import bag
-from reportgen.jobs.package import package
 from reportgen.progress import Progress
+from reportgen.signing.stamps import read_stamp
 from reportgen.store.record import encode_record, read_record
 from tests import commands, outside
 from tests.evidence.packages import unpack
+from tests.signing.authority import stamping
 
 
 @pytest.fixture(scope="module")
@@ -78,17 +83,22 @@ def test_signed_pdfs_and_a_spanish_dossier_keep_their_standards(folder, unsigned
     assert said.count("PASS ") == 4, said
 
 
-def test_holds_the_recorded_files_only_and_leaves_the_run_alone(small_run, pki, tmp_path):
+def test_holds_the_recorded_files_only_and_leaves_the_run_alone(small_run, pki, tmp_path, unconfirmed, capsys):
     run = shutil.copytree(small_run, tmp_path / "run")
     (run / "my-notes.txt").write_text("private")
     before, out = commands.digests(run), tmp_path / "evidence.zip"
     out.write_text("an earlier package")
-    finished = commands.reportgen("package", run, "--out", out, "--sign", pki.key, "--replace")
-    assert (finished.returncode, "Warning" in finished.stderr) == (0, False), finished.stderr
-    assert "min_flags_kept_without_sensor FAILED" in finished.stdout
+    with stamping(pki.root) as url:
+        options = ["--out", out, "--sign", pki.key, "--timestamp-url", url, "--replace"]
+        assert main(["package", *map(str, [run, *options])]) == 0
+    assert "min_flags_kept_without_sensor FAILED" in capsys.readouterr().out
+    assert "judged at the stamped time" in str(verify(out, trust=pki.ca))
+    [signature] = PdfFileReader(io.BytesIO(unpack(out)[bag.DOSSIER])).embedded_signatures
+    assert read_stamp(signature.signer_info["unsigned_attrs"][0]["values"][0]).authority == "Test Clock"
     assert commands.digests(run) == before
     packed = {name.removeprefix(bag.RUN) for name in unpack(out) if name.startswith(bag.RUN)}
-    assert packed == {"run.json", *read_record(run).outputs}
+    for_next_week = {name for name in read_record(run).outputs if name.endswith(("log.csv", "review.json", ".msgpack"))}
+    assert packed == {"run.json", *read_record(run).outputs} - for_next_week
 
 
 @pytest.mark.parametrize(
@@ -117,14 +127,16 @@ def test_refuses_an_unfinished_or_changed_run(small_run, tmp_path, spoil, cause)
 
 def test_never_overwrites_a_file_unasked_or_writes_into_the_run(small_run, tmp_path):
     (tmp_path / "evidence.zip").write_text("mine")
-    with pytest.raises(InputError, match="--replace"):
+    with pytest.raises(InputError, match="replace=True"):
         package(small_run, tmp_path / "evidence.zip")
+    with pytest.raises(InputError, match="needs sign="):
+        package(small_run, tmp_path / "other.zip", timestamp_url="http://127.0.0.1")
     with pytest.raises(InputError, match="inside the run"):
         package(small_run, small_run / "evidence.zip")
     assert (tmp_path / "evidence.zip").read_text() == "mine"
 
 
-def test_an_interruption_leaves_no_partial_zip(small_run, tmp_path):
+def test_an_interruption_leaves_no_partial_zip(small_run, tmp_path, unconfirmed):
     class Impatient(Progress):
         def step(self, *_):
             raise KeyboardInterrupt
@@ -134,7 +146,7 @@ def test_an_interruption_leaves_no_partial_zip(small_run, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_run_in_a_language_from_the_users_templates_gets_an_english_dossier(small_run, tmp_path):
+def test_a_run_in_a_language_from_the_users_templates_gets_an_english_dossier(small_run, tmp_path, unconfirmed):
     run, record = shutil.copytree(small_run, tmp_path / "run"), read_record(small_run)
     (run / "run.json").write_bytes(encode_record(replace(record, settings=replace(record.settings, languages=("fr",)))))
     assert b"-DOSSIER-EN" in unpack(package(run, tmp_path / "evidence.zip"))["README.txt"]

@@ -28,9 +28,7 @@ def test_the_package_verifies_and_replays():
 def test_the_run_is_explained_and_its_detector_used_again(run, tmp_path):
     with np.load(run / "engines/SIM-1/explanations.npz") as stored:
         assert distance(reportgen.explain(run, "SIM-1", 188).ig.cells, stored["ig"][-1]) < 0.02
-    later = reportgen.run(
-        model=run / "detector", previous=run, engines="SIM-101", format="html", jobs=1, out=tmp_path / "later"
-    )
+    later = reportgen.run(previous=run, engines="SIM-2", format="html", jobs=1, out=tmp_path / "later")
     assert later.record.settings.previous_run_id == run.parents[1].name.removeprefix("evidence-")
 
 

@@ -2,6 +2,8 @@ import errno
 import io
 import json
 import os
+import re
+import shutil
 import signal
 import time
 from dataclasses import replace
@@ -10,28 +12,47 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from reportgen import verify
 from reportgen.errors import InputError
-from reportgen.evidence import replay
-from reportgen.jobs.verify import verify
+from reportgen.evidence.replay.comparison import Comparison
+from reportgen.evidence.replay.explanations import compare_explanations
+from reportgen.evidence.replay.findings import compare_findings
+from reportgen.evidence.replay.reports import compare_reports
+from reportgen.evidence.replay.scores import compare_scores
 from reportgen.parallel import confinement
 from reportgen.pipeline.stored import StoredRun, open_run
 from tests import commands
 from tests.evidence.packages import forged, pack, unpack
 
+PAGE = "engines/SIM-102/report.html"
 ARRAYS = "engines/SIM-102/explanations.npz"
 
 
 @pytest.fixture(scope="module")
 def explained(small_run):
-    return list(open_run(small_run).explain_flagged(jobs=1))
+    run = open_run(small_run)
+    scored = run.analysis.engines["SIM-102"].scored
+    return dict(run.explain({"SIM-102": scored.history.cycles[scored.flagged].tolist()}, jobs=1))
 
 
 @pytest.fixture
 def replayed(unsigned, explained, tmp_path, monkeypatch):
     """Replays a forgery. The inputs stay the same, so their explanations are computed only once."""
-    monkeypatch.setattr(StoredRun, "explain_flagged", lambda _: explained)
+    monkeypatch.setattr(StoredRun, "explain", lambda _, cycles: {name: explained[name] for name in cycles}.items())
     monkeypatch.setattr(confinement, "call_confined", lambda _, function: function())
-    return lambda changes: verify(pack(forged(unpack(unsigned), changes), tmp_path / "forged.zip"), replay=True)
+
+    def replayed(changes, edit_record=lambda record: None):
+        files = unpack(unsigned)
+        record = json.loads(files["data/run/run.json"])
+        edit_record(record)
+        files = forged(files | {"data/run/run.json": json.dumps(record)}, changes)
+        return verify(pack(files, tmp_path / "forged.zip"), replay=True)
+
+    return replayed
+
+
+def at_fault(verification):
+    return [problem.path.removeprefix("data/run/") for problem in verification.problems]
 
 
 def edited(run, name, column, edit):
@@ -66,6 +87,16 @@ def test_a_package_replays_on_its_own_and_leaves_nothing_behind(unsigned, tmp_pa
         ("engines.csv", "status", lambda _: "normal"),
         ("engines.csv", "leading_feature", lambda _: "sensor1"),
         ("engines.csv", "onset_cycle", lambda _: 1),
+        ("engines.csv", "reason", lambda _: "quiet"),
+        ("engines.csv", "cycles_left_low", lambda low: int(low) + 2),
+        ("engines.csv", "cycles_left", lambda _: ""),
+        ("engines.csv", "due_date", lambda _: "2030-01-01"),
+        ("engines.csv", "tail", lambda _: "N1"),
+        ("engines.csv", "acknowledged", lambda _: 1),
+        ("events.csv", "kind", lambda _: "recovery"),
+        ("events.csv", "size", lambda size: float(size) * 0.9),
+        ("forecasts.csv", "high", lambda high: int(high) + 2),
+        ("forecasts.csv", "cycle", lambda cycle: int(cycle) + 1),
         ("attributions.csv", "value", lambda value: float(value) + 0.001),
         ("attributions.csv", "method", lambda _: "shap"),
         ("checks.csv", "base_value", lambda value: float(value) * 2),
@@ -106,14 +137,71 @@ def test_another_set_of_sensors_passes_if_it_clears_the_flag_as_stated(replayed,
     assert replayed({"results/checks.csv": table.to_csv(index=False).encode()}).passed
 
 
-@pytest.mark.parametrize("field", ["status", "onset_cycle", "flagged_cycles"])
-def test_a_changed_finding_in_the_record_fails(replayed, unsigned, tmp_path, field):
-    files = unpack(unsigned)
-    record = json.loads(files["data/run/run.json"])
-    record["engines"][0][field] = record["engines"][1][field]
-    files = forged(files | {"data/run/run.json": json.dumps(record)}, {})
-    [problem] = verify(pack(files, tmp_path / "forged.zip"), replay=True).problems
+@pytest.mark.parametrize("field", ["status", "onset_cycle", "flagged_cycles", "cycles_left_low"])
+def test_a_changed_finding_in_the_record_fails(replayed, field):
+    [problem] = replayed({}, lambda record: record["engines"][0].update({field: record["engines"][1][field]})).problems
     assert problem.path == "data/run/run.json" and field in problem.what
+
+
+@pytest.mark.parametrize(
+    ("forge", "cause"),
+    [
+        (lambda own, healthy: healthy, "is the document RG-"),
+        (lambda own, healthy: healthy.replace(b"SIM-101", b"SIM-102"), "the status 'normal', not 'alert'"),
+        (lambda own, healthy: re.sub(rb"(flagged_cycles&quot;: )", rb"\g<1>1", own), "the flagged_cycles"),
+        (lambda own, healthy: own.replace(b"Alerta", b"Normal"), "does not show its engine's status"),
+        (lambda own, healthy: re.sub(rb'<meta name="reportgen"[^>]*>', b"", own), "does not state its figures"),
+    ],
+)
+def test_a_report_that_is_not_its_engines_fails(replayed, small_run, forge, cause):
+    pages = [(small_run / f"engines/{engine}/report.html").read_bytes() for engine in ("SIM-102", "SIM-101")]
+    verification = replayed({PAGE: forge(*pages)})
+    assert at_fault(verification) == [PAGE] and cause in str(verification)
+
+
+def test_a_fleet_report_with_other_statuses_fails(replayed, small_run):
+    page = (small_run / "index.html").read_bytes().replace(b"alert&quot;: 1", b"alert&quot;: 0")
+    assert at_fault(replayed({"index.html": page})) == ["index.html"]
+
+
+def test_a_swapped_pdf_is_found_and_the_others_pass(demo_run, tmp_path):
+    run = open_run(shutil.copytree(demo_run, tmp_path / "run"))
+    shutil.copy(run.folder / "engines/SIM-101/report.pdf", run.folder / "engines/SIM-102/report.pdf")
+    (run.folder / "engines/SIM-107/report.es.pdf").write_bytes(b"%PDF-1.7")
+    comparison = Comparison(run, run.analysis)
+    compare_reports(comparison, compare_findings(comparison, compare_scores(comparison)))
+    assert comparison.differences.keys() == {"engines/SIM-102/report.pdf", "engines/SIM-107/report.es.pdf"}
+
+
+def test_another_releases_statuses_are_reported_but_its_scores_must_hold(replayed, small_run):
+    def as_earlier(record):
+        record["versions"]["reportgen"] = "0.0.1"
+        record["engines"][1]["status"] = "watch"
+
+    table = (small_run / "results/engines.csv").read_bytes().replace(b"SIM-101,normal", b"SIM-101,watch")
+    header, _, *rows = (small_run / "results/scores.csv").read_bytes().splitlines(keepends=True)
+    page = (small_run / "engines/SIM-101/report.html").read_bytes().replace(b"&quot;normal&", b"&quot;watch&")
+    changes = {"results/engines.csv": table, "results/scores.csv": b"".join([header, *rows])}
+    verification = replayed(changes | {"engines/SIM-101/report.html": page}, as_earlier)
+    assert set(at_fault(verification)) == {"index.html", "results/metrics.json"}  # they count what was edited
+    assert "Engine SIM-101: watch then, normal now" in str(verification) and "also scores 1 cycles" in str(verification)
+    wrong_score = edited(small_run, "scores.csv", "score", lambda score: float(score) * 1.001)
+    assert "results/scores.csv" in at_fault(replayed(wrong_score, as_earlier))
+
+
+@pytest.mark.parametrize(
+    "place", ["evidence.replay.explanations.tolerances.disagreements", "evidence.verifying.inspect"]
+)
+def test_our_own_bug_is_no_verdict(replayed, monkeypatch, place):
+    monkeypatch.setattr(f"reportgen.{place}", lambda *_: {}["bug"])
+    with pytest.raises(InputError, match=r"No verdict .* KeyError"):
+        replayed({})
+
+
+def test_a_package_that_has_failed_still_fails_if_the_replay_stops(unsigned, tmp_path, monkeypatch):
+    monkeypatch.setattr(confinement, "call_confined", lambda *_: {}["bug"])
+    verification = verify(pack(unpack(unsigned) | {"data/new": b""}, tmp_path / "added.zip"), replay=True)
+    assert not verification.passed and verification.replayed is None and "no verdict" in str(verification)
 
 
 @pytest.mark.parametrize("sign_of_progress", ["*/TMPDIR", "*/NUMBA_CACHE_DIR/*/*.nbc"])
@@ -157,15 +245,15 @@ def test_a_score_at_the_threshold_may_fall_either_way(small_run):
     just_above_the_lowest_flag = flagged.scores[flagged.flagged].min() * 1.00001
     moved = replace(run, detector=replace(run.detector, threshold=just_above_the_lowest_flag))
     assert moved.analysis.engines["SIM-102"].scored.flagged.sum() == flagged.flagged.sum() - 1
-    assert not list(replay._scores(moved, small_run / "results/scores.csv"))
-    assert moved.analysis.engines["SIM-102"].scored.flagged.sum() == flagged.flagged.sum()
+    comparison = Comparison(moved, moved.analysis)
+    compare_scores(comparison)
+    assert not comparison.differences
+    assert comparison.analysis.engines["SIM-102"].assessment.flagged_cycles == flagged.flagged.sum()
 
 
-def test_an_engine_that_the_run_could_not_explain_is_not_tried_again(small_run, explained):
+def test_an_engine_that_the_run_could_not_explain_is_not_tried_again(small_run):
     run = open_run(small_run)
     engines = tuple(replace(each, report_failed=True) for each in run.record.engines)
     outputs = {name: digest for name, digest in run.record.outputs.items() if name != ARRAYS}
-    failed = replace(run, record=replace(run.record, engines=engines, outputs=outputs))
-    assert {engine.id for engine, _ in explained} - {engine.id for engine, _ in failed.explain_flagged(1)} == {
-        "SIM-102"
-    }
+    comparison = Comparison(replace(run, record=replace(run.record, engines=engines, outputs=outputs)), run.analysis)
+    assert compare_explanations(comparison, compare_scores(comparison)) == 0

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reportgen import verify
 from reportgen.cli.main import main
 from reportgen.errors import InputError
 from reportgen.evidence import archive as limits
 from reportgen.evidence import bag
-from reportgen.jobs.verify import verify
 from reportgen.signing.cms import make_seal
 from reportgen.signing.keys import load_key
 from tests.evidence.packages import forged, pack, sha256, unpack, with_new_manifests
@@ -136,11 +136,11 @@ def test_a_flipped_byte_in_the_zip_names_its_file(contents, scratch):
 
 
 def test_a_later_format_is_not_guessed_at(contents, scratch):
-    later = {bag.INFO: contents["unsigned"][bag.INFO].replace(b"Package-Version: 1", b"Package-Version: 2")}
+    later = {bag.INFO: contents["unsigned"][bag.INFO].replace(b"Package-Version: 2", b"Package-Version: 3")}
     same_files = with_new_manifests(contents["unsigned"] | later)
     other_files = later | {"data/new": b"", bag.SIGNATURE: b"of a new kind"}
     for files in (same_files, other_files):
-        with pytest.raises(InputError, match=r"format version 2; .* later release"):
+        with pytest.raises(InputError, match=r"format version 3; .* later release"):
             verify(pack(files, scratch))
     assert named(verify(pack(contents["unsigned"] | later, scratch))) == {bag.INFO}
     assert bag.INFO in named(verify(pack(with_new_manifests(contents["signed"] | later), scratch)))
