@@ -10,7 +10,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from datetime import date, datetime
-from functools import cache
 from numbers import Real
 from pathlib import Path
 from types import NoneType, UnionType
@@ -161,7 +160,6 @@ class Option:
             raise InputError(f"{self.flag} must be {self.bounds}, not {value}.")
 
 
-@cache
 def options_of(model: type) -> dict[str, Option]:
     found = {}
     for each in fields(model):

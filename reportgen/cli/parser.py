@@ -53,8 +53,9 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
 def groups(model: type[Options]) -> dict[str, list[Option]]:
     """The job's own options under no heading, then each base class's under its docstring."""
     found: dict[str, list[Option]] = {"": []}
+    homes = {name: each for each in model.__mro__[:-1] for name in options_of(each)}  # the first to declare it
     for name, option in options_of(model).items():
-        home = next(each for each in reversed(model.__mro__[:-1]) if name in options_of(each))
+        home = homes[name]
         found.setdefault("" if issubclass(home, Options) else str(home.__doc__), []).append(option)
     return found
 

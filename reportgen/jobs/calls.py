@@ -27,10 +27,6 @@ _FLAG = r"""(?<![^\s`(])(?P<flag>--[a-z]+(?:-[a-z]+)*)(?![\w/\\=-]|\.\w)"""
 
 def job_named(name: str) -> Callable[[Any, Progress], Any]:
     job: Callable[..., Any] = getattr(importlib.import_module(f"reportgen.jobs.{name}"), name)
-    if "options" not in (known := inspect.signature(job).parameters):
-        return lambda options, progress: job(
-            **{n: v for n, v in vars(options).items() if n in known}, progress=progress
-        )
     return job
 
 

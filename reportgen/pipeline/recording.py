@@ -15,7 +15,7 @@ from reportgen.assess.results import Status
 from reportgen.detector.bundle import detector_files
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
-from reportgen.fleet.snapshot import fleet_to_files
+from reportgen.fleet.snapshot import fleet_parts
 from reportgen.pipeline.analysis import Analysis, Engine
 from reportgen.pipeline.result_files import ATTRIBUTIONS, ENGINES, EVENTS, FORECASTS, METRICS, SCORES, EngineWork
 from reportgen.review.memory import MEMORY
@@ -92,7 +92,8 @@ def output_folder(out: PathLike | None, fleet: Fleet, run_id: str) -> Path:
 
 def stage_inputs(workspace: Workspace, analysis: Analysis, *, originals: bool) -> dict[str, str]:
     """All that the next run needs to continue this one."""
-    outputs = workspace.add_all(INPUTS, fleet_to_files(analysis.fleet, originals))
+    inputs = fleet_parts(analysis.fleet, originals)
+    outputs = {INPUTS + name: workspace.add(INPUTS + name, parts) for name, parts in inputs.items()}
     outputs |= workspace.add_all(DETECTOR, detector_files(analysis.detector))
     return outputs | workspace.add_all("", {MEMORY: encode_json(analysis.memory)})
 

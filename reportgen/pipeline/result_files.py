@@ -86,8 +86,8 @@ def _forecast_rows(engine: Engine) -> bytes:
 def _events(engine: Engine, catalogue: Catalogue) -> Iterator[tuple[object, ...]]:
     for event in engine.assessment.events:
         span = (guard(engine.id), event.kind, event.first_cycle, event.raised_cycle, event.last_cycle)
-        for feature, size in [(move.feature, move.size) for move in event.moves] or [(None, None)]:
-            yield (*span, *_sensor_and_phase(catalogue, feature), _number(size))
+        moves = [(*_sensor_and_phase(catalogue, move.feature), _number(move.size)) for move in event.moves]
+        yield from ((*span, *move) for move in moves or [("", "", "")])
 
 
 def attribution_rows(explanations: Sequence[CycleExplanation], catalogue: Catalogue) -> bytes:

@@ -64,7 +64,7 @@ class StoredRun:
             scored = self.analysis.engines[engine].scored
             windows = [window_at(scored, row) for row in scored.history.cycles.searchsorted(own).tolist()]
             work += split(tasks.CycleTask, windows, by_cell=self.problem.by_cell)
-        found = {}
+        found: dict[tuple[str, int], CycleExplanation] = {}
         with open_pool(jobs, None, preload=tasks.__name__) as pool:
             pool.share(tasks.Shared(self.detector, self.context))
             for task, result in pool.run(work):

@@ -128,12 +128,6 @@ def sha256_of_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def other_format(what: Path | str, found: object, known: int) -> str:
-    if found is None:
-        return f"{what} has no format version, so reportgen did not write it."
-    return f"{what} has format version {found}; this release reads {known}. Use a later release of reportgen."
-
-
 def read_record(run: Path) -> RunRecord:
     """The record of a finished run. `run.json` is written last, so a folder without it is unfinished."""
     path = run / RECORD_NAME

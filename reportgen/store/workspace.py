@@ -78,7 +78,7 @@ class Workspace:
     def keep_note(self, name: str, content: bytes) -> None:
         write_atomically(self._notes / name, content)
 
-    def add(self, name: str, parts: Iterable[bytes]) -> str:
+    def add(self, name: str, parts: Iterable[bytes | memoryview]) -> str:
         """Stage one file and return its SHA-256."""
         path = self.staged / name
         path.parent.mkdir(parents=True, exist_ok=True)

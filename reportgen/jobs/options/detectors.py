@@ -54,9 +54,8 @@ class Training(Recipe):
     @property
     def training(self) -> TrainingOptions:
         recipe = {name: getattr(self, name) for name in options_of(Recipe)}
-        return TrainingOptions(
-            **recipe | ({"histories": "healthy"} if self.train_until else {}), until=self.train_until
-        )
+        recipe["histories"] = "healthy" if self.train_until else self.histories
+        return TrainingOptions(**recipe, until=self.train_until)
 
 
 @dataclass(frozen=True)
