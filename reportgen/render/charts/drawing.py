@@ -101,6 +101,9 @@ class Drawing:
     data: dict[str, str] = field(default_factory=dict)  # for a page's script, as `data-` attributes
 
 
+Sheet = Sequence[tuple[Drawing, float, float, float]]  # each with its left and width, as shares, and its top
+
+
 @dataclass(frozen=True)
 class Figure:
     panels: tuple[Drawing, ...]
@@ -108,7 +111,7 @@ class Figure:
 
 
 def coordinates(paths: Sequence[Path], left: float, span: float) -> tuple[float, ...]:
-    """x and y of every point in turn, to be formatted in one call, which is several times faster than point by point."""
+    """x and y of every point in turn, to be formatted in one call: several times faster than point by point."""
     return tuple((np.concatenate(paths) * (span, 1) + (left, 0)).ravel().tolist()) if paths else ()
 
 

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from reportgen.errors import InputError
-from reportgen.render.charts.drawing import Drawing
+from reportgen.render.charts.drawing import Sheet
 from reportgen.render.themes.typeface import printable
 
 # WeasyPrint declares one standard. PDF/A accepts the PDF/UA entry only with its schema, in the same RDF block.
@@ -40,17 +40,17 @@ def require_pango() -> None:
 
 
 def to_pdf(
-    html: str, css: str, drawings: Mapping[str, Drawing], attachments: Mapping[str, bytes], created: datetime
+    html: str, css: str, sheets: Mapping[str, Sheet], attachments: Mapping[str, bytes], created: datetime
 ) -> bytes:
-    """`drawings` are keyed by the `src` of their `<img>`. Nothing but `data:` URLs is ever fetched."""
+    """`sheets` are keyed by the `src` of their `<img>`. Nothing but `data:` URLs is ever fetched."""
     require_pango()
-    from weasyprint import Attachment
+    from weasyprint import HTML, Attachment
 
-    from reportgen.render.pdf.charts import PrintedDrawing
-    from reportgen.render.pdf.shortcuts import LeanHTML, fonts
+    from reportgen.render.pdf.charts import PrintedSheet
+    from reportgen.render.pdf.fonts import fonts
 
-    images = {url: PrintedDrawing(drawing, str(number)) for number, (url, drawing) in enumerate(drawings.items())}
-    source = LeanHTML(string=printable(html), url_fetcher=_data_only())
+    images = {url: PrintedSheet(sheet, str(number)) for number, (url, sheet) in enumerate(sheets.items())}
+    source = HTML(string=printable(html), url_fetcher=_data_only())
     document = source.render(fonts(), stylesheets=[_stylesheet(css)], cache=images, pdf_variant="pdf/a-3a")
     describe = document.metadata.generate_rdf_metadata
     document.metadata.generate_rdf_metadata = lambda *variant: describe(*variant).replace(
@@ -95,6 +95,6 @@ def _data_only() -> Any:
 def _stylesheet(css: str) -> Any:
     from weasyprint import CSS
 
-    from reportgen.render.pdf.shortcuts import fonts
+    from reportgen.render.pdf.fonts import fonts
 
     return CSS(string=printable(css), font_config=fonts(), url_fetcher=_data_only())

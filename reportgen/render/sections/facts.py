@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.assess.results import EventKind, FindingKind, Reason, Status
 from reportgen.forecast.results import Forecast, ForecastKind, Withheld
-from reportgen.render.brief import capitalised
+from reportgen.render.next_step import capitalised
 from reportgen.render.report import view
 from reportgen.render.story.engine import Story
 
