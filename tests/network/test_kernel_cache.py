@@ -80,6 +80,17 @@ def test_a_kernel_works_where_nothing_can_be_written(start, tmp_path, monkeypatc
     assert not list(tmp_path.rglob("*.nbc"))
 
 
+def test_a_kernel_works_on_a_full_disk(start):
+    resource = pytest.importorskip("resource")
+    kernel, limits = start(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        assert kernel(5) == 10
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert start()(5) == 10
+
+
 def test_a_confined_process_copies_earlier_code(start, tmp_path, monkeypatch):
     start()(5)
     environment = cache_kept_in(tmp_path / "confined")

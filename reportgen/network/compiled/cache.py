@@ -90,6 +90,9 @@ class _Kernel:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         try:
             return self._dispatcher(*arguments, **keywords)
+        except OSError as error:  # a full disk; the code that Numba could not save is in memory by now
+            _log.info("%s could not be cached: %s", self._name, error)
+            return self._dispatcher(*arguments, **keywords)
         finally:
             compilations = len(self._dispatcher.stats.cache_misses)
             if self._folder and compilations > self._compilations:
