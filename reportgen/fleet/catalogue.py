@@ -64,7 +64,7 @@ def read_catalogue(path: str | os.PathLike[str]) -> Catalogue:
     features: dict[str, Feature] = {}
     for row in table.rows:
         name = row.cells["name"]
-        if name.startswith("# "):
+        if name.startswith("# ") or (key(name) == "total" and not row.cells["description"]):
             continue
         if key(name) in features:
             raise row.error("name", f"{shown(name)} is listed twice.")

@@ -17,7 +17,7 @@ from reportgen.tables import limits
 from reportgen.tables.cells import listed, shown
 from reportgen.tables.source import Source
 
-_MOST_CORRECTED = 20  # flights of one engine, where the new ones are dated after all the old
+_FEW_CORRECTED = 1  # flights of one engine, in an export that is dated wholly after the other
 
 
 def join(older: Fleet, newer: Fleet) -> Fleet:
@@ -28,6 +28,7 @@ def join(older: Fleet, newer: Fleet) -> Fleet:
     """
     catalogue = _catalogue(older, newer)
     grids = Grid.of(older), Grid.of(newer)
+    grids = _named_like(*grids), _named_like(*grids[::-1])
     grid = _shared_grid(*grids, catalogue)
     known, given = ({history.engine: history for history in fleet.histories} for fleet in (older, newer))
     leads = [_end(given[engine], grid) - _end(known[engine], grid) for engine in known.keys() & given.keys()]
@@ -39,7 +40,7 @@ def join(older: Fleet, newer: Fleet) -> Fleet:
         history, difference = _joined(sides[::-1] if is_stale else sides, grid)
         histories.append(history)
         differences += difference
-    notes = [*newer.notes, *lookalike_notes(histories)]
+    notes = [*newer.notes, *lookalike_notes(histories, grid)]
     if is_stale and differences:
         notes.append(
             "This data ends earlier than the histories that it joins, so their readings were kept where it differs: "
@@ -86,8 +87,8 @@ def _joined(sides: list[tuple[History, Grid]], grid: Grid) -> tuple[History, lis
     assert history.snapshots
     corrected = np.unique(history.snapshots.rows[CYCLE][differs]).tolist()
     before = [each for each, _ in sides]
-    if len(before) == 2:
-        _require_one_count(*before, len(corrected))
+    if len(before) == 2 and not grid.by_time:
+        _require_one_count(before[0], before[1], len(corrected))
 
     life = None
     for each in before:  # a life that was given apart from the rows counts down with the flights that follow
@@ -109,17 +110,14 @@ def _cycle_at(history: History, second: int) -> int:
 
 def _require_one_count(one: History, other: History, corrected: int) -> None:
     """An export that counts its own flights from 1 would overwrite the start of the history, or stand before it."""
-    if one.dates is None or other.dates is None or (one.cycles[0] == other.cycles[0] == 1 and not corrected):
-        return
-    early, late = sorted((one, other), key=lambda history: int(history.dates.view(np.int64).max()))  # type: ignore[union-attr]
-    assert early.dates is not None
-    assert late.dates is not None
-    is_later = np.fmin.reduce(late.dates) > np.fmax.reduce(early.dates)
-    if is_later and (late.cycles[-1] < early.cycles[-1] or corrected > _MOST_CORRECTED):
-        raise InputError(
-            f"Engine {shown(one.engine)} flew cycle {late.cycles[0]} after cycle {early.cycles[-1]}, by their dates. "
-            "Cycles must count on from one export to the next. If they cannot, ignore their column in every export."
-        )
+    for early, late in ((one, other), (other, one)):
+        if early.dates is None or late.dates is None or not np.fmin.reduce(late.dates) > np.fmax.reduce(early.dates):
+            continue
+        if late.cycles[-1] < early.cycles[-1] or corrected > _FEW_CORRECTED:
+            raise InputError(
+                f"Engine {shown(one.engine)} flew cycle {late.cycles[0]} after cycle {early.cycles[-1]}, by their "
+                "dates. Cycles must count on from one export to the next. If they cannot, ignore their column in all."
+            )
 
 
 def _catalogue(older: Fleet, newer: Fleet) -> Catalogue:
@@ -139,6 +137,13 @@ def _catalogue(older: Fleet, newer: Fleet) -> Catalogue:
         is_known = feature.name in read[0] and (feature.name not in read[1] or not feature.unit)
         features.append(replace(feature, unit=unit) if is_known else feature)
     return Catalogue((*features, *before.values()))
+
+
+def _named_like(grid: Grid, other: Grid) -> Grid:
+    """An export without a phase column can only be of the other's one phase."""
+    if grid.phases != ("",) or len(other.phases) > 1:
+        return grid
+    return replace(grid, phases=other.phases, filled=frozenset((sensor, other.phases[0]) for sensor, _ in grid.filled))
 
 
 def _shared_grid(older: Grid, newer: Grid, catalogue: Catalogue) -> Grid:

@@ -12,7 +12,7 @@ from reportgen.fleet.history import Fleet, History, LogEntry, LogEvent
 from reportgen.fleet.reading.dates import day_and_time, read_dates
 from reportgen.fleet.reading.flights import own_marks
 from reportgen.tables import limits
-from reportgen.tables.cells import engine_id, is_empty, key, loose_id, number_of, shown
+from reportgen.tables.cells import engine_id, is_empty, key, loose_id, plain_text, readings_of, shown
 from reportgen.tables.records import Record, read_records
 
 _HEADERS = {
@@ -105,10 +105,10 @@ def _entry(row: Record, history: History, day: date | None) -> LogEntry:
     event = next((event for event, words in _EVENTS.items() if re.fullmatch(words, key(word))), None)
     if event is None:
         raise row.error("event", f"{shown(word)} is none of {', '.join(LogEvent)}.")
-    note, by = (_unguarded(row.cells[name]) for name in ("note", "by"))
+    note, by = (plain_text(_unguarded(row.cells[name])) for name in ("note", "by"))
     if not is_empty(text := row.cells["cycle"]):
-        cycle = number_of(text, None if "." in text else ".")
-        if not (0 <= cycle <= limits.CYCLE and cycle.is_integer()):
+        cycle = min((each for each in readings_of(text).values() if each.is_integer()), default=-1)
+        if not 0 <= cycle <= limits.CYCLE:
             raise row.error("cycle", f"{shown(text)} is not a cycle.")
         if cycle > history.cycles[-1] + (event in _MARKS):
             raise row.error("cycle", f"the engine's data ends at cycle {history.cycles[-1]}. Give a date and no cycle.")

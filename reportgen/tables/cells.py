@@ -16,6 +16,7 @@ _NO_VALUE = re.compile(
 )
 LARGEST = 1e30  # instruments write 9.9e37 for "out of range", and the networks work in single precision
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": " ", "'": " "})
+_TYPOGRAPHY |= {code: chr(code - 0xFEE0) for code in range(0xFF0B, 0xFF1A)}  # full-width digits and signs
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.([0-9]{1,2}|[0-9]{4,}))?")  # most cells; three decimals could be thousands
 _NUMBER = {
     mark: re.compile(
@@ -33,10 +34,11 @@ def text_of(cell: str | None) -> str:
 
 def plain_text(cell: str) -> str:
     """The same for texts that look the same: one kind of space, no invisible marks, accents composed."""
-    text = text_of(cell)
-    if not text.isascii():
-        text = "".join(c for c in unicodedata.normalize("NFC", text) if unicodedata.category(c) != "Cf")
-    return " ".join(text.split())
+    text = " ".join(text_of(cell).split())
+    if text.isascii() and text.isprintable():
+        return text
+    text = unicodedata.normalize("NFC", re.sub(r"\x1b\[[0-9;]*m", "", text))
+    return " ".join("".join(c for c in text if unicodedata.category(c) not in ("Cc", "Cf")).split())
 
 
 def shown(cell: str) -> str:
@@ -124,6 +126,8 @@ def readings_of(cell: str) -> dict[str, float]:
     if _PLAIN_NUMBER.fullmatch(cell):
         return {".": float(cell)} if "." in cell else dict.fromkeys(".,", float(cell))
     text = text_of(cell).translate(_TYPOGRAPHY).strip()
+    if text.endswith("-"):  # as SAP writes
+        text = "-" + text[:-1]
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1]
     return {

@@ -12,7 +12,12 @@ from reportgen.tables.opening import open_table
 from reportgen.tables.source import Source
 from reportgen.tables.table import Row, Table, filled_width
 
-_OUTRANK = ("name", "description", "kind")  # beside such a header, a looser one such as "sensor" is just another column
+_OUTRANK = (
+    "name",
+    "description",
+    "kind",
+    "note",
+)  # beside such a header, a looser one such as "sensor" is just another column
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ def read_records(path: str | os.PathLike[str], patterns: Mapping[str, str], requ
     rows = []
     for number, cells in (row for block in table.body(start + 1, len(header)) for row in block):
         texts = [*cells, *[""] * len(header)][: len(header)]
-        is_comment = texts[0].partition(" ")[0] == "#" and not any(texts[1:])
+        is_comment = re.match("#( |$)|```", texts[0]) and not any(texts[1:])
         if any(texts) and not is_comment and (key(texts[0]) != key(header[0]) or not is_header(texts)):
             named = dict.fromkeys(patterns, "") | {name: texts[column] for name, column in columns.items()}
             rows.append(Record(number, named, tuple(texts[column] for column in rest), texts[0], table, headers))

@@ -19,8 +19,6 @@ SEPARATORS = (",", ";", "\t", "|", " ")
 
 IsHeader = Callable[[Sequence[str]], bool]
 
-Request = None
-
 
 class Row(NamedTuple):
     number: int  # as a spreadsheet shows it

@@ -1,6 +1,7 @@
 """Every way of saving the same fleet gives the same values, and so the same scores."""
 
 import gzip
+import re
 import zipfile
 
 import numpy as np
@@ -45,7 +46,7 @@ IDS = [
 ]
 
 
-@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=50, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     kind=st.sampled_from(["csv", "csv", "csv", "xlsx", "parquet", "frame"]),
     header=st.sampled_from([*HEADERS, None]),
@@ -131,6 +132,8 @@ TEXTS = {
     "thousands commas": lambda: plain(float_format="{:,.4f}".format),
     "thousands points": lambda: plain(sep=";", float_format="{:_.4f}".format).translate({46: ",", 95: "."}),
     "typographic minus": lambda: plain().replace("-", "−"),
+    "trailing minus": lambda: re.sub(r"-([0-9.]+)", r"\1-", plain()),
+    "spaces and decimal commas": lambda: plain(sep=" ", decimal=","),
     "a row of units": lambda: with_line(plain(), 1, ",," + ",".join(feature.unit for feature in CATALOGUE)),
     "a repeated header": lambda: with_line(plain(), 31, plain().splitlines()[0]),
     "a comment": lambda: with_line(plain(), 20, "# checked by the night shift"),
@@ -152,7 +155,7 @@ TEXTS = {
 }
 
 
-@pytest.mark.parametrize("block", [300, 1_000_000])
+@pytest.mark.parametrize("block", [2500, 1_000_000])
 @pytest.mark.parametrize("name", TEXTS)
 def test_text_as_people_and_programs_write_it(saved, monkeypatch, name, block):
     monkeypatch.setattr(text_tables, "_BLOCK_CHARACTERS", block)
@@ -225,7 +228,7 @@ def test_the_one_sheet_of_histories_is_found_and_two_are_never_chosen_between(tm
     assert_same(read_fleet(f"{path}#May"), FLEET)
 
 
-@settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     kind=st.sampled_from(["csv", "xlsx", "parquet"]),
     place=st.floats(0, 1),

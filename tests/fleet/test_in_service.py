@@ -129,7 +129,12 @@ def test_catalogues(saved, text, encoding):
 
 
 def test_a_catalogue_of_names_alone(saved):
-    assert [f.name for f in read_catalogue(saved("name\noil pressure\nEGT\n")).features] == ["oil pressure", "EGT"]
+    assert [f.name for f in read_catalogue(saved("name\nProbe 1\nProbe 2\n")).features] == ["Probe 1", "Probe 2"]
+
+
+def test_a_catalogue_gives_limits_and_the_way_a_sensor_gets_worse(saved):
+    features = read_catalogue(saved("name;worse;low;high\negt;Up;;950,5\noil;down;25;\nn2;;;\n")).features
+    assert [(f.worse, f.low, f.high) for f in features] == [("up", None, 950.5), ("down", 25, None), (None, None, None)]
 
 
 @pytest.mark.parametrize(
@@ -140,6 +145,9 @@ def test_a_catalogue_of_names_alone(saved):
         (CATALOGUE + "cycle,,,,\n", "cannot be the name"),
         (CATALOGUE + "n1,,,,input\n", "row 5, column 'kind'"),
         ("name,kind\nalt,setting\n", "lists no sensor"),
+        ("name,worse\negt,hot\n", "row 2, column 'worse'"),
+        ("name,low,high\negt,9,8\n", "not above the low one"),
+        ("name,high\negt,950 C\n", "not a number"),
     ],
 )
 def test_refused_catalogues(saved, text, cause):

@@ -8,10 +8,10 @@ import numpy as np
 from reportgen.arrays import Bools, Floats
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet, History, natural_order
-from reportgen.fleet.reading.flights import DISPUTED, EngineRows, Grid, blank_rows, each_once, history_of
+from reportgen.fleet.reading.flights import DISPUTED, TIME, EngineRows, Grid, blank_rows, each_once, history_of
 from reportgen.fleet.reading.headers import CYCLE, DATE, ENGINE, PHASE
 from reportgen.fleet.reading.layout import Layout
-from reportgen.fleet.reading.phases import in_flight_order
+from reportgen.fleet.reading.phases import in_flight_order, is_usual
 from reportgen.fleet.reading.rows import Rows
 from reportgen.tables import limits
 from reportgen.tables.cells import listed, loose_id, shown
@@ -49,6 +49,21 @@ def assemble(rows: Rows, layout: Layout, notes: list[str]) -> tuple[Grid, tuple[
     return grid, tuple(sorted(histories, key=lambda history: natural_order(history.engine)))
 
 
+def without_false_roles(rows: Rows, layout: Layout) -> Layout:
+    """ "Flight" may be a flight's number and no count, and in C-MAPSS's files "phase" is mostly a stage of wear."""
+    if CYCLE in layout.doubtful and not np.isnat(rows.fields[TIME]).any():
+        order = np.lexsort((rows.fields[CYCLE], rows.fields[TIME], rows.engines))
+        steps = np.diff(rows.fields[CYCLE][order])[np.diff(rows.engines[order]) == 0]
+        if np.count_nonzero(steps < 0) > len(steps) / 50:
+            return layout.without(CYCLE)
+    if PHASE in layout.doubtful and not any(map(is_usual, rows.labels)) and len(np.unique(rows.fields[PHASE])) > 1:
+        flights = rows.engines.astype(np.int64) << 32 | rows.fields[CYCLE]
+        if len(np.unique(flights)) == len(flights):
+            del rows.fields[PHASE]
+            return layout.without(PHASE)
+    return layout
+
+
 def deliberate_order(rows: Rows) -> list[str] | None:
     """The engines as the file lists them; None when its rows are in no order that anyone chose."""
     order = np.argsort(rows.engines, kind="stable")
@@ -68,14 +83,15 @@ def require_histories(fleet: Fleet, name: str) -> None:
         )
 
 
-def lookalike_notes(histories: Sequence[History]) -> list[str]:
+def lookalike_notes(histories: Sequence[History], grid: Grid) -> list[str]:
     """Ids that differ only in case or leading zeros. Where one history continues the other, they are refused."""
     seen: dict[str, History] = {}
     pairs = [(other, each) for each in histories if (other := seen.setdefault(loose_id(each.engine), each)) is not each]
     for one, other in pairs:
-        if not np.isin(one.cycles, other.cycles).any():
+        flights = [h.snapshots.rows[TIME] if grid.by_time and h.snapshots else h.cycles for h in (one, other)]
+        if not np.isin(flights[0], flights[1]).any():
             raise InputError(
-                f"{shown(one.engine)} and {shown(other.engine)} look like one engine: they have no cycle in common. "
+                f"{shown(one.engine)} and {shown(other.engine)} look like one engine: they have no flight in common. "
                 "Spell its id in one way, or give two engines ids that differ more."
             )
     return [f"{shown(a.engine)} and {shown(b.engine)} were read as different engines." for a, b in pairs[:1]]

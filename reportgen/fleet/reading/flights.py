@@ -144,7 +144,9 @@ def rows_of(history: History, grid: Grid, wanted: Grid) -> EngineRows:
     wide = np.full((len(history.cycles), len(grid.phases), len(wanted.sensors)), np.nan)
     sensors, phases = zip(*((wanted.sensors.index(grid.sensors[i]), j) for i, j in grid.cells), strict=True)
     wide[:, phases, sensors] = history.values
-    own = EngineRows(rows, snapshots.labels, wide[:0, 0])
+    if len(grid.phases) == 1:  # which may have had no name so far
+        rows[PHASE] = len(snapshots.labels)
+    own = EngineRows(rows, (*snapshots.labels, grid.phases[0]), wide[:0, 0])
     return replace(own, values=wide[history.cycles.searchsorted(rows[CYCLE]), own.places(grid.phases)])
 
 

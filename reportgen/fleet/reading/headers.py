@@ -42,7 +42,7 @@ _ROLE_NAMES = {
         r"|day|recordedat|utc|gmt",
     ),
     TIME_OF_DAY: (r"(snapshot|report|event|record)?time(ofday)?(utc|gmt)?|utc(time)?|gmt|hora|uhrzeit",),
-    PHASE: (rf"(flight|flt)?(phase|snapshot)({_NUMBER}|type)?|phaseofflight|fase(devuelo)?", r"reporttype|regime"),
+    PHASE: (rf"(flight|flt)?(phase|snapshot)({_NUMBER}|type)?|phaseofflight|fase(devuelo)?", r"reporttype"),
     TAIL: (
         rf"(aircraft|ac)?(tail|registration|reg){_NUMBER}?|matricula",
         rf"(aircraft|airplane|ac|acft){_NUMBER}?",

@@ -1,7 +1,7 @@
 """Gives each column of a file of histories its meaning."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -12,13 +12,25 @@ from reportgen.fleet.catalogue import airline_catalogue, cmapss_catalogue
 from reportgen.fleet.history import Catalogue, ColumnReading, Feature
 from reportgen.fleet.reading import headers as names
 from reportgen.fleet.reading.dates import DATE_ORDERS, looks_like_date, looks_like_time
-from reportgen.fleet.reading.headers import CYCLE, DATE, ENGINE, NASA_ORDER, POSITION, ROLES, RUL, TAIL, TIME_OF_DAY
+from reportgen.fleet.reading.headers import (
+    CYCLE,
+    DATE,
+    ENGINE,
+    NASA_ORDER,
+    PHASE,
+    POSITION,
+    ROLES,
+    RUL,
+    TAIL,
+    TIME_OF_DAY,
+)
 from reportgen.fleet.reading.numbering import fits, numbered_features
 from reportgen.tables.cells import is_number, listed, shown
 from reportgen.tables.header import Outline, outline_of
 from reportgen.tables.table import Table
 
 _IGNORE = "ignore"
+_MOST_POSITIONS = 12  # more is some part's position, not the engine's
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,10 @@ class Layout:
     catalogue: Catalogue  # with the units that the file states
     date_order: str | None
     notes: tuple[str, ...]
+    doubtful: frozenset[str]  # roles that only the whole column can confirm
+
+    def without(self, role: str) -> "Layout":
+        return replace(self, columns={name: column for name, column in self.columns.items() if name != role})
 
     def label(self, meaning: str) -> str:
         return self.outline.label(self.columns[meaning])
@@ -91,7 +107,10 @@ def find_layout(table: Table, given: Catalogue | None, mapping: Mapping[str, str
     is_shipped = is_cmapss or [feature.name for feature in catalogue.features] == list(names.airline_rows())
     if not is_shipped and (absent := [shown(f.name) for f in catalogue.features if f.name not in columns]):
         notes.append(f"In the catalogue but not in the data: {listed(absent)}.")
-    return Layout(outline, columns, present, catalogue, date_order, tuple(notes))
+    is_loose = CYCLE in columns and DATE in columns and bool(names.role_rank(outline.label(columns[CYCLE]), CYCLE))
+    doubts = {CYCLE: is_loose, PHASE: is_cmapss and CYCLE in columns}
+    doubtful = frozenset(role for role, doubt in doubts.items() if doubt and columns.get(role) in free)
+    return Layout(outline, columns, present, catalogue, date_order, tuple(notes), doubtful)
 
 
 def _shipped() -> list[Catalogue]:
@@ -153,22 +172,26 @@ def _add_roles(outline: Outline, meanings: dict[int, str]) -> None:
         ranks = {}
         for column, header in enumerate(outline.headers):
             rank = None if column in meanings else names.role_rank(header, role)
-            # "Time" holds cycles in one file, dates in another and the time of day in a third.
-            if rank and role in (CYCLE, DATE) and _kind_of_time(outline, column) != role:
-                continue
-            if role == TIME_OF_DAY and rank is not None and not any(map(looks_like_time, outline.cells(column))):
-                continue
-            if rank is not None:
-                ranks[column] = rank
+            if rank is not None and _could_be(role, outline.cells(column), is_sure=not rank):
+                # Without a count of cycles, flights are told apart by the time of day.
+                is_timed = role == DATE and CYCLE not in meanings.values() and ":" in outline.cells(column)[0]
+                ranks[column] = rank - 2 * is_timed
         best = [column for column, rank in ranks.items() if rank == min(ranks.values())]
         if best and all(outline.cells(column) == outline.cells(best[0]) for column in best):
             best = best[:1]
         meanings |= dict.fromkeys(best, role)
 
 
-def _kind_of_time(outline: Outline, column: int) -> str:
-    cells = outline.cells(column)
-    return DATE if any(map(looks_like_date, cells)) else TIME_OF_DAY if any(map(looks_like_time, cells)) else CYCLE
+def _could_be(role: str, cells: Sequence[str], is_sure: bool) -> bool:
+    """The header "Time" stands above cycles in one file, dates in another and the time of day in a third."""
+    if role == CYCLE and not is_sure:
+        is_count = 2 * sum(is_number(cell) or not cell for cell in cells) > len(cells)
+        return is_count and not any(map(looks_like_date, cells))
+    if role == POSITION:
+        return len(set(cells)) <= _MOST_POSITIONS
+    if role == DATE and not is_sure:
+        return any(map(looks_like_date, cells))
+    return role != TIME_OF_DAY or any(map(looks_like_time, cells))
 
 
 def _add_by_position(outline: Outline, meanings: dict[int, str], order: tuple[str, ...], notes: list[str]) -> None:

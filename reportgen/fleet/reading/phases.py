@@ -30,6 +30,10 @@ def phase_label(text: str) -> str:
     return usual or engine_id(text, ".").casefold().replace(PHASE_MARK, " ")
 
 
+def is_usual(phase: str) -> bool:
+    return phase in _USUAL
+
+
 def in_flight_order(phases: Iterable[str]) -> tuple[str, ...]:
     places = {name: place for place, name in enumerate(_USUAL)}
     return tuple(sorted(set(phases), key=lambda phase: (places.get(phase, len(places)), natural_order(phase))))
@@ -42,7 +46,7 @@ def number_flights(seconds: Ints, places: NDArray[Any], phases: tuple[str, ...])
     from one flight to the next: then one flight lost its end and another its beginning.
     """
     waits = np.diff(seconds)
-    if not all(phase in _USUAL or phase.isdecimal() for phase in phases) and len(waits):
+    if not all(is_usual(phase) or phase.isdecimal() for phase in phases) and len(waits):
         places = _as_flown(seconds, places, len(phases))[places]
     is_same = np.diff(places.astype(np.int64)) > 0
     if is_same.any():

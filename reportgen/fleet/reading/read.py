@@ -15,7 +15,13 @@ from reportgen.errors import InputError
 from reportgen.fleet.catalogue import read_catalogue
 from reportgen.fleet.history import Catalogue, Fleet, natural_order
 from reportgen.fleet.joining import join
-from reportgen.fleet.reading.assembly import assemble, deliberate_order, lookalike_notes, require_histories
+from reportgen.fleet.reading.assembly import (
+    assemble,
+    deliberate_order,
+    lookalike_notes,
+    require_histories,
+    without_false_roles,
+)
 from reportgen.fleet.reading.dates import UnclearDateError
 from reportgen.fleet.reading.headers import ROLES, RUL
 from reportgen.fleet.reading.layout import Layout, find_layout
@@ -154,9 +160,10 @@ def _read_all(files: list[Any], read: Callable[[Any, str | None], _Export], date
 
 def _read(layout: Layout, file: InputFile | None, with_rul: bool, date_order: str | None) -> _Export:
     if not with_rul:
-        layout = replace(layout, columns={name: column for name, column in layout.columns.items() if name != RUL})
+        layout = layout.without(RUL)
     notes = list(layout.notes)
     rows = read_rows(layout, date_order, notes)
+    layout = without_false_roles(rows, layout)
     order = None if with_rul else deliberate_order(rows)
     grid, histories = assemble(rows, layout, notes)
     if RUL in layout.columns:
@@ -167,7 +174,7 @@ def _read(layout: Layout, file: InputFile | None, with_rul: bool, date_order: st
         layout.catalogue,
         (file.source(),) if file else (),
         layout.readings(unused=set(layout.features) - {sensor for sensor, _ in grid.filled}),
-        notes=(*notes, *lookalike_notes(histories)),
+        notes=(*notes, *lookalike_notes(histories, grid)),
         phases=tuple(filter(None, grid.phases)),
         numbered_by_time=grid.by_time,
         date_order=rows.date_order,

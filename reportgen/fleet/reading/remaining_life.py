@@ -76,7 +76,7 @@ def lives_in(table: Table) -> Lives:
     for row, cells in (row for block in outline.body() for row in block.only(~block.comments())):
         cell = "".join(cells[column : column + 1])
         label = "" if id_column is None else engine_id("".join(cells[id_column : id_column + 1]), mark)
-        if cell == outline.headers[column] != "" or not (label.strip("-") or cell.strip("-") or table.has_header):
+        if cell == outline.headers[column] != "" or not (label.strip("-`") or cell.strip("-`") or table.has_header):
             continue
         if id_column is not None and not label:
             raise table.error(row, outline.label(id_column), "the engine is empty.")
