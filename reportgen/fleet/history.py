@@ -136,6 +136,26 @@ class History:
     logged_marks: tuple[tuple[LogEvent, int], ...] = ()  # those marks that only the log gave
     snapshots: Snapshots | None = None  # None unless it was read from a table
 
+    def up_to(self, cycle: int) -> "History":
+        """As an export made after that cycle would have given it, with at least its first flight."""
+        rows = slice(max(int(self.cycles.searchsorted(cycle, "right")), 1))
+        last = int(self.cycles[rows][-1])
+        life = None if max(self.shop_visits, default=0) > last else self.remaining_life
+        return replace(
+            self,
+            cycles=self.cycles[rows],
+            values=self.values[rows],
+            remaining_life=None if life is None else life + int(self.cycles[-1]) - last,
+            dates=None if self.dates is None else self.dates[rows],
+            shop_visits=tuple(each for each in self.shop_visits if each <= last),
+            gaps=tuple(replace(g, last_cycle=min(g.last_cycle, last)) for g in self.gaps if g.first_cycle <= last),
+            washes=tuple(each for each in self.washes if each <= last),
+            repairs=tuple(each for each in self.repairs if each <= last),
+            fittings=tuple(each for each in self.fittings if each.first_cycle <= last),
+            log=tuple(each for each in self.log if each.cycle <= last),
+            logged_marks=tuple(each for each in self.logged_marks if each[1] <= last),
+        )
+
     def fitting_at(self, cycle: int) -> Fitting | None:
         return next((each for each in reversed(self.fittings) if each.first_cycle <= cycle), None)
 

@@ -133,6 +133,13 @@ def test_a_fleet_that_no_table_gave_is_continued_too():
         assert (got.washes, got.fittings[-1].tail) == (wanted.washes, wanted.fittings[-1].tail)
 
 
+def test_a_history_cut_at_a_cycle_is_the_export_of_that_time():
+    cut = read_fleet(EXPORT, rul=[9, 9, 9]).histories[0].up_to(110)
+    early = read_fleet(EXPORT[EXPORT.CSN <= 110], rul=[cut.remaining_life]).histories[0]
+    assert cut.remaining_life == 9 + WHOLE.histories[0].cycles[-1] - 110
+    np.testing.assert_equal(vars(cut) | {"snapshots": None}, vars(early) | {"snapshots": None})
+
+
 REFUSED = {
     "Cycles must count on": lambda f: f[f.Timestamp > "2026-02-01"].assign(CSN=lambda f: f.CSN - 30),
     "a count of cycles": lambda f: f.drop(columns="CSN"),
