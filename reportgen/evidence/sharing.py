@@ -26,7 +26,10 @@ class SharedRun:
 def share(run: StoredRun, *, with_originals: bool) -> SharedRun:
     """Files are let in by kind, so that one which a later release adds to a run stays out until it is judged."""
     record, reported = run.record, {engine.engine for engine in run.record.engines}
-    fleet, detector = only_engines(run.fleet, reported), anonymised(run.detector, reported)
+    fleet, detector = (
+        only_engines(run.fleet, reported),
+        anonymised(run.detector, reported | run.detector.card.sources.keys()),
+    )
     documents, remarks = record.documents, []
     if with_originals:
         fleet = replace(fleet, sources=run.fleet.sources)

@@ -46,7 +46,6 @@ def run(workbook):
     card = replace(
         card,
         simulated=False,
-        sources={"secret-training.csv": "0" * 64},
         fitted_engines=tuple(f"secret-{name}" for name in card.fitted_engines),
         held_out_engines=(),
         fingerprints={f"secret-{name}": marks for name, marks in card.fingerprints.items()},
