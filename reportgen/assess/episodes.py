@@ -29,26 +29,30 @@ def find_episodes(
         cycles = history.cycles[scored]
         visited = rows.stop < len(history.cycles)
         for level, limit, run, clear_run in levels:
-            for first, last, held in _spells(scores[scored] > limit, may_clear[scored], run, clear_run):
-                begins, raised, ends = cycles[[first, first + run - 1, last]].tolist()
+            for *span, held in _spells(scores[scored] > limit, cycles, may_clear[scored], run, clear_run):
+                begins, raised, ends = cycles[span].tolist()
                 episodes.append(Episode(level, begins, raised, ends, held and not visited, held and visited))
     return tuple(sorted(episodes, key=lambda episode: episode.first_cycle))
 
 
-def _spells(high: Bools, may_clear: Bools, run: int, clear_run: int) -> Iterator[tuple[int, int, bool]]:
-    """Each spell's first and last row with the status, and whether it still holds at the end."""
+def _spells(
+    high: Bools, cycles: Ints, may_clear: Bools, run: int, clear_run: int
+) -> Iterator[tuple[int, int, int, bool]]:
+    """Each spell's first row, the one that raised it and its last, and whether it still holds at the end."""
     if not high.any():
         return
     highs = runs(high)
     quiet_until = [start for start, _ in highs[1:]] + [len(high)]
-    first = None
+    opened = None
     for (start, stop), until in zip(highs, quiet_until, strict=True):
-        if first is None and stop - start >= run:
-            first = start
-        if first is not None:
+        # Flights that never arrived must not delay an alert, so a run is measured in cycles.
+        raised = max(start + WATCH_RUN - 1, int(cycles.searchsorted(cycles[start] + run - 1)))
+        if opened is None and raised < stop:
+            opened = start, raised
+        if opened is not None:
             clearing: Ints = stop + np.flatnonzero(may_clear[stop:until])
             if len(clearing) >= clear_run:
-                yield first, int(clearing[clear_run - 1]) - 1, False
-                first = None
-    if first is not None:
-        yield first, len(high) - 1, True
+                yield *opened, int(clearing[clear_run - 1]) - 1, False
+                opened = None
+    if opened is not None:
+        yield *opened, len(high) - 1, True

@@ -1,93 +1,148 @@
-"""An engine's status, judged with its suspect sensors set aside, and the order in which engines need attention."""
+"""An engine's status, judged with its suspect sensors set aside. `normal` is a finding, never the lack of one."""
 
-from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
 
 from reportgen.arrays import Bools, Floats
 from reportgen.assess.episodes import find_episodes
-from reportgen.assess.results import Assessment, Deviation, Status
-from reportgen.assess.rules import CLEAR_RUN
-from reportgen.assess.sensor_faults.checks import check_data
+from reportgen.assess.events import episode_of, finding_events, not_explained_by, score_events
+from reportgen.assess.left_out import left_out_changes
+from reportgen.assess.limits import limit_events
+from reportgen.assess.results import Assessment, Deviation, Episode, EventKind, Finding, FindingKind, Reason, Status
+from reportgen.assess.rules import ALERT_RUN, CLEAR_RUN, STALE_DAYS
+from reportgen.assess.sensor_faults.checks import check_data, in_order
+from reportgen.assess.shifts import abrupt_moves, beyond_the_fleet, shift_events
 from reportgen.assess.wear import deviations_at, pattern_of, telling_sensors, trend_of
 from reportgen.detector.bundle import Detector
 from reportgen.detector.healthy.model import stretches
 from reportgen.detector.results import ScoredEngine, Unscored
-from reportgen.detector.scoring import rescore
-from reportgen.fleet.history import History, natural_order
+from reportgen.detector.scoring import rescore, score_prepared
 
 
-def assess_engine(scored: ScoredEngine, detector: Detector) -> Assessment:
-    history, coupling = scored.history, detector.healthy.coupling
-    has_score = ~np.isnan(scored.scores)
-    checks = check_data(scored, detector.healthy)
-    current = [finding for finding in checks.findings if finding.is_current]
-
+def assess_engine(scored: ScoredEngine, detector: Detector, as_of: date | None = None) -> Assessment:
+    history, healthy = scored.history, detector.healthy
+    cycles, since_visit = history.cycles, stretches(history)[-1]
+    checks = check_data(scored, healthy)
     judged = scored if checks.repaired is None else rescore(detector, scored, checks.repaired)
-    scores = np.where(scored.unscored == Unscored.DOES_NOT_FIT, np.nan, judged.scores)
-    episodes = find_episodes(history, scores, has_score, detector.threshold, detector.watch_threshold)
-    onsets = {episode.level: episode.first_cycle for episode in episodes if episode.is_open}
+    moves = scored.moves or abrupt_moves(judged, healthy)
+    stuck = [each for each in checks.findings if healthy.level and each.kind is FindingKind.STUCK]
+    shifts, blamed = shift_events(scored, moves, healthy, stuck)
+    if blamed or stuck:
+        judged = _without(blamed + stuck, scored, detector)
+    left_out, dead = left_out_changes(scored, healthy)
+    findings = in_order([*checks.findings, *blamed, *dead])
+    current = [finding for finding in findings if finding.is_current]
+    suspects = {finding.feature for finding in current}
 
-    applies = {
-        Status.ALERT: Status.ALERT in onsets,
-        Status.CHECK_DATA: bool(current),
-        Status.NOT_ASSESSED: not has_score[-1] or np.isnan(scores[-1]),
-        Status.WATCH: Status.WATCH in onsets,
-        Status.NORMAL: True,
-    }
-    status = next(status for status in Status if applies[status])
-    onset = current[0].first_cycle if status is Status.CHECK_DATA else onsets.get(status)
-    since_visit = stretches(history)[-1]
-    telling = telling_sensors(scored, coupling, {finding.feature for finding in current})
+    scores = np.where(scored.unscored == Unscored.DOES_NOT_FIT, np.nan, judged.scores)
+    may_clear = np.isfinite(scored.scores) & (bool(healthy.level) | np.isfinite(scored.readings).all(axis=1))
+    high = list(find_episodes(history, scores, may_clear, detector.threshold, detector.watch_threshold))
+    if healthy.level:
+        high = not_explained_by(moves.shifts, high, scored)
+    others = [
+        *shifts,
+        *left_out,
+        *finding_events(checks.unvouched, scored, unvouched=True),
+        *beyond_the_fleet(scored, healthy),
+        *limit_events(scored, suspects),
+    ]
+    began = min((each.first_cycle for each in shifts if each.is_open), default=np.inf)
+    worn = [each for each in score_events(high, judged, healthy) if each.first_cycle < began]
+    events = sorted([*worn, *others, *finding_events(findings, scored)], key=lambda event: event.first_cycle)
+    episodes = high + [episode_of(event) for event in others if event.kind is not EventKind.RECOVERY]
+
     is_judged = ~np.isnan(scores)
     latest = since_visit.start + np.flatnonzero(is_judged[since_visit])[-CLEAR_RUN:]
+    if len(latest) and scores[latest[-1]] > detector.threshold and not any(each.is_open for each in episodes):
+        first = int(cycles[latest[len(latest) - np.argmin(np.r_[scores[latest][::-1] > detector.threshold, False])]])
+        episodes.append(Episode(Status.WATCH, first, first, int(cycles[latest[-1]]), is_open=True))
+    episodes.sort(key=lambda episode: episode.first_cycle)
+    onsets = {each.level: each.first_cycle for each in reversed(episodes) if each.is_open}
+    silent_days = _silent_days(scored, as_of)
+    why_not = _why_not_assessed(scored, scores, len(latest), silent_days)
+
+    def reason_for(level: Status) -> Reason:
+        kinds = {each.kind for each in events if each.is_open and each.level is level}
+        named = (reason for reason in (Reason.SHIFT, Reason.LIMIT, Reason.WEAR) if EventKind(reason) in kinds)
+        return next(
+            named, Reason.WEAR if any(each.is_open and each.level is level for each in high) else Reason.HIGH_SCORE
+        )
+
+    if Status.ALERT in onsets:
+        status, reason = Status.ALERT, reason_for(Status.ALERT)
+    elif current:
+        status, reason = Status.CHECK_DATA, Reason.GAPS if current[0].kind is FindingKind.GAPS else Reason.SENSOR
+    elif why_not:
+        status, reason = Status.NOT_ASSESSED, why_not
+    elif Status.WATCH in onsets:
+        status, reason = Status.WATCH, reason_for(Status.WATCH)
+    else:
+        status, reason = Status.NORMAL, Reason.QUIET
+    onset = current[0].first_cycle if status is Status.CHECK_DATA else onsets.get(status)
+    telling = telling_sensors(scored, suspects)
 
     def deviations_at_last(rows: Bools) -> tuple[Deviation, ...]:
-        return deviations_at(scored, int(np.flatnonzero(rows)[-1]), coupling) if rows.any() else ()
+        return deviations_at(scored, int(np.flatnonzero(rows)[-1]), healthy.coupling) if rows.any() else ()
 
     return Assessment(
         engine=history.engine,
         status=status,
-        last_cycle=int(history.cycles[-1]),
-        last_date=_date_of(history, int(history.cycles[-1])),
+        reason=reason,
+        last_cycle=int(cycles[-1]),
+        last_date=history.date_of(int(cycles[-1])),
+        silent_days=silent_days,
+        fitting=history.fitting_at(int(cycles[-1])),
         latest_score=_last(scored.scores),
         unscored=Unscored(scored.unscored[-1]),
         flagged_cycles=int(scored.flagged.sum()),
-        episodes=episodes,
+        episodes=tuple(episodes),
+        events=tuple(events),
         onset_cycle=onset,
-        onset_date=None if onset is None else _date_of(history, onset),
-        trend=None if applies[Status.NOT_ASSESSED] else trend_of(scores[since_visit], detector.watch_threshold),
+        onset_date=None if onset is None else history.date_of(onset),
+        trend=trend_of(scores[since_visit], detector.watch_threshold) if is_judged[-1] else None,
         pattern=pattern_of(judged, since_visit, telling) if onsets else None,
         pattern_features=tuple(scored.features[column] for column in telling),
-        findings=checks.findings,
+        findings=findings,
         suspect_feature=current[0].feature if current else None,
         starts_mid_life=judged.starts_mid_life,
-        judged_cycle=int(history.cycles[is_judged][-1]) if is_judged.any() else None,
+        judged_cycle=int(cycles[is_judged][-1]) if is_judged.any() else None,
         judged_score=_last(scores[is_judged]),
         judged_scores=None if judged is scored else scores,
-        deviations=deviations_at_last(is_judged),
+        deviations=deviations_at_last(is_judged & np.isfinite(scored.scores)),
         flagged_deviations=deviations_at_last(scored.flagged),
         flag_is_recent=bool(len(latest) and scored.flagged[latest[0] :].any()),
     )
 
 
-def rank(assessments: Iterable[Assessment]) -> list[Assessment]:
-    """By status, then by the latest score with suspect sensors set aside, so a wild sensor moves no engine up."""
-    statuses = list(Status)
-    return sorted(
-        assessments, key=lambda one: (statuses.index(one.status), -(one.judged_score or 0), natural_order(one.engine))
-    )
+def _without(faults: list[Finding], scored: ScoredEngine, detector: Detector) -> ScoredEngine:
+    """As if those sensors had stayed at the engine's own level."""
+    inputs, cycles = scored.inputs.copy(), scored.history.cycles
+    for fault in faults:
+        during = (cycles >= fault.first_cycle) & (cycles <= fault.last_cycle)
+        inputs[during, scored.features.index(fault.feature)] *= 0
+    return score_prepared([replace(scored, inputs=inputs)], detector.scorer, detector.threshold)[0]
+
+
+def _silent_days(scored: ScoredEngine, as_of: date | None) -> int | None:
+    dates = scored.history.dates
+    if as_of is None or dates is None:
+        return None
+    dated = dates[~np.isnat(dates) & np.isfinite(scored.readings).any(axis=1)]
+    days = int((np.datetime64(as_of, "D") - dated.max().astype("datetime64[D]")).astype(int)) if len(dated) else 0
+    return days if days > STALE_DAYS else None
+
+
+def _why_not_assessed(scored: ScoredEngine, scores: Floats, count: int, silent_days: int | None) -> Reason | None:
+    if silent_days:
+        return Reason.STALE
+    if scored.unscored[-1]:
+        return Reason[Unscored(scored.unscored[-1]).name]
+    if count < ALERT_RUN:
+        return Reason.TOO_FEW_CYCLES
+    return Reason.MISSING_DATA if np.isnan(scores[-1]) else None
 
 
 def _last(scores: Floats) -> float | None:
     return float(scores[-1]) if len(scores) and not np.isnan(scores[-1]) else None
-
-
-def _date_of(history: History, cycle: int) -> date | None:
-    """None where the file gives no date for that very cycle."""
-    row = int(np.searchsorted(history.cycles, cycle))
-    if history.dates is None or history.cycles[row] != cycle:
-        return None
-    day: date | None = history.dates[row].astype("datetime64[D]").item()
-    return day

@@ -6,7 +6,9 @@ from reportgen.arrays import Floats
 from reportgen.assess.results import Deviation, Trend, WearPattern
 from reportgen.assess.rules import TREND_CYCLES
 from reportgen.detector.healthy.coupling import Coupling
+from reportgen.detector.level.fillers import is_filler
 from reportgen.detector.results import ScoredEngine
+from reportgen.fleet.catalogue import cmapss_catalogue
 
 # The way each sensor moves in every engine of C-MAPSS's FD001, whose one fault is HPC wear.
 _HPC_SIGNS = {"P30": -1, "phi": -1, "W31": -1, "W32": -1, "BPR": 1}
@@ -17,11 +19,16 @@ _TREND_CHANGE = 0.25  # of the earlier score or the watch threshold, whichever i
 
 
 def deviations_at(scored: ScoredEngine, row: int, coupling: Coupling) -> tuple[Deviation, ...]:
-    """The sensors' deviations over the window that ends at a row, largest first. One with a gap there is left out."""
-    window = slice(max(row - scored.window + 1, 0), row + 1)
-    differences = scored.readings[window] - scored.healthy[window]
-    means, in_noise = differences.mean(axis=0), (differences / scored.noise[window]).mean(axis=0)
-    values = np.column_stack([scored.healthy[row], means, in_noise])
+    """The sensors' deviations over the window that ends at a row, largest first. One with no reading is left out."""
+    rows = scored.window_rows(row)
+    differences = scored.readings[rows] - scored.healthy[rows]
+    if scored.moves:  # such a detector passes over fillers
+        differences[is_filler(scored.readings[rows], scored.expected[rows], scored.noise[rows])] = np.nan
+    counts = np.isfinite(differences).sum(axis=0)
+    totals = np.nansum([differences, differences / scored.noise[rows]], axis=1)
+    latest = rows[np.isfinite(scored.healthy[rows]).cumsum(axis=0).argmax(axis=0)]
+    healthy = scored.healthy[latest, np.arange(len(latest))]
+    values = np.column_stack([healthy, *(totals / np.where(counts > 0, counts, np.nan))])
     known = np.isfinite(values).all(axis=1).tolist()
     table = values.tolist()
     found = [Deviation(scored.features[column], *table[column]) for column in coupling.columns if known[column]]
@@ -40,13 +47,16 @@ def trend_of(scores: Floats, watch_threshold: float) -> Trend | None:
     return Trend.RISING if later > earlier else Trend.FALLING
 
 
-def telling_sensors(scored: ScoredEngine, coupling: Coupling, suspects: set[str | None]) -> dict[int, int]:
-    """The sound sensors that tell HPC wear from fan wear: each one's column, and its way under HPC wear."""
-    return {
-        column: _HPC_SIGNS[symbol]
-        for column, symbol in zip(coupling.columns, coupling.symbols, strict=True)
-        if symbol in _HPC_SIGNS and scored.features[column] not in suspects
-    }
+def telling_sensors(scored: ScoredEngine, suspects: set[str | None]) -> dict[int, int]:
+    """The sound sensors that tell HPC wear from fan wear: each one's column, and its way under HPC wear.
+
+    The signs are C-MAPSS's, so no other catalogue has such sensors, whatever it calls them.
+    """
+    nasas = {feature.name: feature for feature in cmapss_catalogue().features}
+    if any(each.name not in nasas or each.description != nasas[each.name].description for each in scored.columns):
+        return {}
+    symbols = {column: nasas[name].symbol for column, name in enumerate(scored.features) if name not in suspects}
+    return {column: _HPC_SIGNS[symbol] for column, symbol in symbols.items() if symbol in _HPC_SIGNS}
 
 
 def pattern_of(scored: ScoredEngine, rows: slice, telling: dict[int, int]) -> WearPattern | None:

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
+from functools import cached_property
 
 import numpy as np
 
 from reportgen.arrays import Bools, Floats, Ints, Singles
-from reportgen.fleet.history import History
+from reportgen.fleet.history import Feature, History
 
 
 class Unscored(IntEnum):
@@ -36,6 +37,29 @@ class Misfit:
 
 
 @dataclass(frozen=True, eq=False)
+class Shift:
+    """A departure from an engine's own level, or a recovery: in rows of its history and units of noise."""
+
+    onset: int
+    latest: int  # the onset of its last step onwards
+    watch: int | None  # from which it is large enough; None for a recovery
+    alert: int | None
+    last: int
+    is_open: bool
+    moved: Bools  # (F,)
+    sizes: Floats  # (F,)
+    measured: slice  # the rows that the sizes come from
+    is_sensors_own: bool = False
+    marked: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Moves:
+    shifts: tuple[Shift, ...]
+    gross: Floats  # (F,) the last flight's departure, where several sensors made a gross move on it; else zeros
+
+
+@dataclass(frozen=True, eq=False)
 class ScoredEngine:
     """One row for each row of the history, one column for each of the detector's features."""
 
@@ -44,11 +68,9 @@ class ScoredEngine:
     window: int
     readings: Floats  # (n, F) in physical units
     expected: Floats  # (n, F) what the fleet's healthy engines read at that condition; NaN outside the domain
-    healthy: (
-        Floats  # (n, F) what the detector compared with: `expected` and its share of the engine's own level
-    )
+    healthy: Floats  # (n, F) what the detector compared with: `expected` and its share of the engine's own level
     noise: Floats  # (n, F) standard deviation of healthy readings about `healthy`, always above zero
-    inputs: Singles  # (n, F) in model space; NaN where unusable
+    inputs: Singles  # (n, F) in model space, with empty cells filled in; NaN throughout a row that is unusable
     scores: Floats  # (n,) of the window that ends at the row; NaN where not scored
     flagged: Bools  # (n,)
     unscored: Ints  # (n,) values of Unscored
@@ -57,10 +79,16 @@ class ScoredEngine:
     settings: Floats  # (n, S) those that name the operating condition; no columns when the data has none
     condition: Ints  # (n,) the operating condition; -1 outside the domain or where a setting is missing
     misfit: Misfit | None = None
+    moves: Moves | None = None  # where the detector follows the engine's own level
+    columns: tuple[Feature, ...] = ()  # of `history.values`
 
     def window_rows(self, row: int) -> Ints:
-        """The rows of the window that ends at a scored row."""
-        return np.arange(row - self.window + 1, row + 1)
+        """The rows of the window that ends at a scored row: the last flights that could be used."""
+        return self._usable[: self._usable.searchsorted(row) + 1][-self.window :]
+
+    @cached_property
+    def _usable(self) -> Ints:
+        return np.flatnonzero(~np.isnan(self.inputs[:, 0]))
 
     def window_at(self, row: int) -> Singles:
         return self.inputs[self.window_rows(row)]

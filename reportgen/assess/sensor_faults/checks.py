@@ -13,12 +13,15 @@ from reportgen.assess.sensor_faults.excursions import Excursion, find_excursions
 from reportgen.assess.sensor_faults.gaps import gap_findings
 from reportgen.assess.sensor_faults.neighbours import Panel
 from reportgen.assess.sensor_faults.stuck import find_stuck
+from reportgen.assess.sensor_faults.suspects import RELATED
 from reportgen.assess.sensor_faults.wild_rows import find_dropouts, find_wild_rows
 from reportgen.detector.healthy.conditions import OUTSIDE
 from reportgen.detector.healthy.model import HealthyModel, stretches
+from reportgen.detector.level.fillers import is_filler
 from reportgen.detector.results import ScoredEngine, Unscored
 
 _LARGEST_DEVIATION = 1e6  # so that one absurd reading costs running totals no precision
+_LASTING = (FindingKind.STEP, FindingKind.DRIFT)
 _WEIGHT = (FindingKind.STUCK, FindingKind.STEP, FindingKind.DRIFT, FindingKind.SPIKE, FindingKind.GAPS)
 
 
@@ -28,17 +31,21 @@ class DataChecks:
     # The readings with each suspect or empty cell as the other sensors predict it, and NaN where too few are left to
     # do so. None when there is no such cell.
     repaired: Floats | None
+    unvouched: tuple[Finding, ...] = ()  # steps and drifts of a sensor that moves with no other, so may be the engine's
 
 
 def check_data(scored: ScoredEngine, healthy: HealthyModel) -> DataChecks:
-    findings = gap_findings(scored, healthy.conditions.settings)
+    if healthy.level:
+        return DataChecks(in_order(_plain_faults(scored, healthy)), None)
+    findings = gap_findings(scored)
+    shifts: list[Finding] = []
     rows = np.flatnonzero((scored.condition != OUTSIDE) & (scored.unscored != Unscored.DOES_NOT_FIT))
     if not len(rows) or not healthy.coupling.columns:
-        return DataChecks(_in_order(findings), None)
+        return DataChecks(in_order(findings), None)
     columns = np.array(healthy.coupling.columns)
     condition = scored.condition[rows]
     readings = scored.readings[rows][:, columns]
-    level = (healthy.mean[condition] + healthy.trend(scored.settings[rows], condition))[:, columns]
+    level = scored.expected[rows][:, columns]
     noise = healthy.noise[:, columns][condition]
     deviations = np.clip((readings - level) / noise, -_LARGEST_DEVIATION, _LARGEST_DEVIATION)
 
@@ -48,7 +55,7 @@ def check_data(scored: ScoredEngine, healthy: HealthyModel) -> DataChecks:
     excursions = plain + _excursions_between_visits(panel, scored, rows)
     panel = replace(panel, unusable=_marked(panel.unusable, excursions))
     if not panel.unusable.any():
-        return DataChecks(_in_order(findings), None)
+        return DataChecks(in_order(findings), None)
 
     predicted = level + panel.filled() * noise
     repaired = scored.readings.copy()
@@ -59,13 +66,33 @@ def check_data(scored: ScoredEngine, healthy: HealthyModel) -> DataChecks:
 
     cycles = scored.history.cycles
     since = max(cycles[-1] - max(RECENT_CYCLES, scored.window) + 1, cycles[stretches(scored.history)[-1].start])
+    vouched, fillers = np.abs(panel.correlations()).max(axis=1) > RELATED, is_filler(readings, level, noise)
     for excursion in _merged(excursions):
         during = slice(excursion.start, excursion.stop), excursion.sensor
         size = _size(excursion.kind, readings[during], predicted[during])
         first, last = cycles[rows[[excursion.start, excursion.stop - 1]]].tolist()
         feature = scored.features[columns[excursion.sensor]]
-        findings.append(Finding(excursion.kind, feature, first, last, size, is_current=bool(last >= since)))
-    return DataChecks(_in_order(findings), repaired)
+        is_alone = excursion.kind in _LASTING and not vouched[excursion.sensor] and not fillers[during].any()
+        (shifts if is_alone else findings).append(
+            Finding(excursion.kind, feature, first, last, size, bool(last >= since))
+        )
+    return DataChecks(in_order(findings), repaired, tuple(shifts))
+
+
+def _plain_faults(scored: ScoredEngine, healthy: HealthyModel) -> list[Finding]:
+    """Where the engine's own level is followed, that finds the steps and drifts. These need no other sensor."""
+    fillers, cycles = is_filler(scored.readings, scored.expected, scored.noise), scored.history.cycles
+    findings = gap_findings(scored, fillers)
+    for phase in healthy.level.phases if healthy.level else ():
+        rows = np.flatnonzero(np.isfinite(scored.expected[:, phase.columns[0]]))
+        cells = np.ix_(rows, phase.columns)
+        readings = np.where(fillers[cells], np.nan, scored.readings[cells])
+        repeats = np.broadcast_to(healthy.coupling.repeats[0, phase.columns], readings.shape)
+        for stuck in find_stuck(readings, scored.expected[cells], scored.noise[cells], repeats):
+            first, last = cycles[rows[[stuck.start, stuck.stop - 1]]].tolist()
+            name, value = scored.features[phase.columns[stuck.sensor]], float(readings[stuck.start, stuck.sensor])
+            findings.append(Finding(stuck.kind, name, first, last, value, len(rows) - stuck.stop < RECENT_CYCLES))
+    return findings
 
 
 def _excursions_between_visits(panel: Panel, scored: ScoredEngine, rows: Ints) -> list[Excursion]:
@@ -117,7 +144,7 @@ def _size(kind: FindingKind, readings: Floats, predicted: Floats) -> float | Non
     return float(np.median(errors if kind is FindingKind.STEP else errors[-5:]))
 
 
-def _in_order(findings: list[Finding]) -> tuple[Finding, ...]:
+def in_order(findings: list[Finding]) -> tuple[Finding, ...]:
     def weight(finding: Finding) -> tuple[bool, bool, bool, int, int]:
         is_gap = finding.kind is FindingKind.GAPS
         return not finding.is_current, finding.feature is None, is_gap, -finding.last_cycle, _WEIGHT.index(finding.kind)

@@ -1,43 +1,39 @@
-"""Missing readings as findings."""
+"""Sensors that have stopped reporting. Missing flights, and cells that are empty now and then, are routine."""
 
-from collections import defaultdict
+import math
 
 import numpy as np
 
+from reportgen.arrays import Bools
 from reportgen.assess.results import Finding, FindingKind
-from reportgen.assess.rules import RECENT_CYCLES
-from reportgen.assess.runs import joined
-from reportgen.detector.healthy.model import stretches
+from reportgen.assess.runs import runs
 from reportgen.detector.results import ScoredEngine, Unscored
-from reportgen.fleet.gaps import find_gaps
 
-_RECENTLY_LOST = 3  # cycles, of the last RECENT_CYCLES
-_EVER_LOST = 0.1  # of the cycles since the history's start or the last shop visit
+_FEWEST_EMPTY, _FEWEST_FILLERS = 5, 3  # flights in a row
+_CHANCE = 1e-6
 
 
-def gap_findings(scored: ScoredEngine, settings: tuple[str, ...]) -> list[Finding]:
-    """Gaps in the columns that the detector reads. Those of one column within a window of each other are one."""
-    cycles = scored.history.cycles
-    values = np.hstack([scored.readings, scored.settings])
-    values[scored.unscored == Unscored.DOES_NOT_FIT] = 0  # blanked by us, not missing from the file
-    if cycles[-1] - cycles[0] < len(cycles) and not np.isnan(values).any():
-        return []
-    names = (*scored.features, *settings[: scored.settings.shape[1]])
-    columns = [names.index(name) for name in dict.fromkeys(names)]
-    spans: dict[str | None, list[tuple[int, int]]] = defaultdict(list)
-    for gap in find_gaps(cycles, values[:, columns], [names[column] for column in columns]):
-        spans[gap.feature].append((gap.first_cycle, gap.last_cycle + 1))
-
-    start, stop = int(cycles[stretches(scored.history)[-1].start]), int(cycles[-1]) + 1
-    recent = max(start, stop - RECENT_CYCLES)
-    complete = cycles[~np.isnan(values).any(axis=1)]
-    since = max(start, stop - scored.window)
-    if stop - recent - (complete >= recent).sum() >= _RECENTLY_LOST:
-        since = min(since, recent)
-    if stop - start - (complete >= start).sum() >= max(_EVER_LOST * (stop - start), _RECENTLY_LOST):
-        since = start
-    return [
-        Finding(FindingKind.GAPS, feature, first, end - 1, None, is_current=end > since)
-        for feature, found in spans.items()
-        for first, end in joined(found, within=scored.window)
-    ]
+def gap_findings(scored: ScoredEngine, fillers: Bools | None = None) -> list[Finding]:
+    """Runs of flights without a sensor's reading that are too long for that sensor's usual share of empty cells."""
+    rows = np.flatnonzero(scored.unscored != Unscored.DOES_NOT_FIT)  # blanked by us, not missing from the file
+    empty, cycles = np.isnan(scored.readings[rows]), scored.history.cycles[rows]
+    fillers = np.zeros_like(empty) if fillers is None else fillers[rows]
+    findings = []
+    for column in np.flatnonzero((empty | fillers).any(axis=0)).tolist():
+        lost = empty[:, column] | fillers[:, column]
+        if not np.convolve(lost, np.ones(_FEWEST_FILLERS), "same").max() >= _FEWEST_FILLERS:
+            continue
+        spans = runs(lost)
+        # After an empty cell, how often the next is empty too. Outages count as short ones, and so hide no later one.
+        again = sum(min(stop - start, 4) - 1 for start, stop in spans[:-1]) / (
+            3 + sum(min(b - a, 3) for a, b in spans[:-1])
+        )
+        fewest = max(_FEWEST_EMPTY, math.log(_CHANCE) / math.log(max(again, 1e-9)))
+        findings += [
+            Finding(
+                FindingKind.GAPS, scored.features[column], *cycles[[start, stop - 1]].tolist(), None, stop == len(lost)
+            )
+            for start, stop in spans
+            if stop - start >= fewest or fillers[start:stop, column].sum() >= _FEWEST_FILLERS
+        ]
+    return findings

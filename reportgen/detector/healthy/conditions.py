@@ -1,13 +1,13 @@
 """Operating conditions, found from the data: boxes in the space of the settings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
 
 import numpy as np
 
 from reportgen.arrays import Bools, Floats, Ints
 from reportgen.detector.card import SettingRange
+from reportgen.detector.healthy.surfaces import best_degree, polynomial_terms
 
 OUTSIDE = -1
 
@@ -16,8 +16,9 @@ _MOST_CONDITIONS = 32
 _SEPARATING_GAP = 0.08  # of a setting's range
 _STRAY_GAP = 0.5
 _HIGHEST_DEGREE = 6
-_MOST_TERMS = 90
-_ROWS_PER_TERM = 12
+_LEVEL_GAPS = 0.7  # of a setting's range, where it takes a few levels, as cruise altitude does
+_FEWEST_FOR_A_SURFACE = 300
+_MERGING_COST = 0.1  # in log variance
 _MOST_UNCERTAINTY = 1.5  # noise deviations
 # Margins, in widths of a condition. Settings that only jitter may stray far; a fitted surface is soon wrong.
 _JITTER_MARGIN = 1.5
@@ -62,14 +63,21 @@ class Conditions:
         if not self.degrees[condition]:
             return np.ones((len(settings), 1))
         middle, reach = self._boxes()
-        return _terms((settings - middle[condition]) / reach[condition], self.degrees[condition])
+        return polynomial_terms((settings - middle[condition]) / reach[condition], self.degrees[condition])
 
     def _boxes(self) -> tuple[Floats, Floats]:
         ends = np.array([[(one.low, one.high) for one in box] for box in self.ranges])
         return (ends[..., 1] + ends[..., 0]) / 2, (ends[..., 1] - ends[..., 0]) / 2
 
 
-def find_conditions(names: tuple[str, ...], settings: Floats, sensors: Floats, engines: Ints) -> Conditions:
+def find_conditions(
+    names: tuple[str, ...],
+    settings: Floats,
+    sensors: Floats,
+    engines: Ints,
+    highest: int = _HIGHEST_DEGREE,
+    surface_margin: float = _SURFACE_MARGIN,
+) -> Conditions:
     """Cut healthy rows apart at gaps in the settings that the sensors notice; what stays wide gets a polynomial."""
     if not names:
         return Conditions((), ((),), (0,))
@@ -78,11 +86,20 @@ def find_conditions(names: tuple[str, ...], settings: Floats, sensors: Floats, e
     if len(groups) > _MOST_CONDITIONS:
         groups = [everything]
     groups.sort(key=lambda rows: tuple(settings[rows].mean(axis=0)))
-    degrees = np.array([_best_degree(settings[rows], sensors[rows], engines[rows]) for rows in groups])
+    fits = [best_degree(settings[rows], sensors[rows], engines[rows], highest) for rows in groups]
+    sloped = [(cost, len(rows)) for (degree, cost), rows in zip(fits, groups, strict=True) if degree]
+    if len(groups) > 1 and sloped:
+        # One surface through them all also serves what lies between. It must fit as well, unless some are too small.
+        rows = np.sort(np.concatenate(groups))
+        merged = best_degree(settings[rows], sensors[rows], engines[rows], min(highest, 3))
+        costs, sizes = np.transpose(sloped)
+        if min(map(len, groups)) < _FEWEST_FOR_A_SURFACE or merged[1] < costs @ sizes / sizes.sum() + _MERGING_COST:
+            groups, fits = [rows], [merged]
+    degrees = np.array([degree for degree, _ in fits])
     low = np.array([settings[rows].min(axis=0) for rows in groups])
     high = np.array([settings[rows].max(axis=0) for rows in groups])
     jitter = (high - low)[degrees == 0].max(axis=0, initial=0)
-    margin = np.where(degrees[:, None] > 0, _SURFACE_MARGIN * (high - low), _JITTER_MARGIN * jitter)
+    margin = np.where(degrees[:, None] > 0, surface_margin * (high - low), _JITTER_MARGIN * jitter)
     margin = np.maximum(margin, _ROUNDING_MARGIN * np.maximum(np.abs([*low, *high]).max(axis=0), 1e-3))
     ranges = tuple(
         tuple(SettingRange(name, float(a), float(b)) for name, a, b in zip(names, lows, highs, strict=True))
@@ -91,8 +108,22 @@ def find_conditions(names: tuple[str, ...], settings: Floats, sensors: Floats, e
     boxes = Conditions(names, ranges, tuple(degrees.tolist()))
     if not degrees.any():
         return boxes
-    flown = (boxes.terms(settings[rows], index) for index, rows in enumerate(groups))
-    return replace(boxes, uncertainties=tuple(map(_uncertainty, flown)))
+    flown = [settings[rows] for rows in groups]
+    if len(groups) == 1 and _takes_levels(flown[0]):
+        flown = [np.concatenate([flown[0], _between_levels(flown[0])])]
+    return replace(boxes, uncertainties=tuple(_uncertainty(boxes.terms(part, at)) for at, part in enumerate(flown)))
+
+
+def _takes_levels(settings: Floats) -> bool:
+    gaps = np.diff(np.sort(settings, axis=0), axis=0) / np.maximum(np.ptp(settings, axis=0), 1e-300)
+    return bool(np.where(gaps >= _SEPARATING_GAP, gaps, 0).sum(axis=0).max() >= _LEVEL_GAPS)
+
+
+def _between_levels(settings: Floats) -> Floats:
+    """Rows on the way from one flown row to another."""
+    rng = np.random.default_rng(0)
+    first, second = settings[rng.integers(len(settings), size=(2, 500))]
+    return np.asarray(first + rng.random((500, 1)) * (second - first))
 
 
 def _uncertainty(terms: Floats) -> Floats:
@@ -160,37 +191,12 @@ def _differ(few: Floats, many: Floats) -> bool:
     return bool((np.abs(few.mean(axis=0) - many.mean(axis=0)) > max(0.5, 7 / np.sqrt(len(few))) * spread).any())
 
 
-def _best_degree(settings: Floats, sensors: Floats, engines: Ints) -> int:
-    """The degree that best predicts one half of the engines from the other."""
-    sensors = sensors[:, np.ptp(sensors, axis=0) > 0]
-    half = np.unique(engines, return_inverse=True)[1] % 2 == 0
-    if half.all():
-        half = np.arange(len(half)) % 2 == 0
-    if not sensors.size or len(half) < _FEWEST_ROWS:
-        return 0
-    width = np.ptp(settings, axis=0)
-    places = 2 * (settings - settings.min(axis=0)) / np.where(width > 0, width, 1) - 1
-    sensors = (sensors - sensors.mean(axis=0)) / sensors.std(axis=0)
-    costs = []
-    for degree in range(_HIGHEST_DEGREE + 1):
-        count = _terms(places[:1], degree).shape[1]
-        if degree and count > min(_MOST_TERMS, len(places) / _ROWS_PER_TERM):
-            break
-        terms = _terms(places, degree)
-        errors = [sensors[~a] - terms[~a] @ fit_surface(terms[a], sensors[a]) for a in (half, ~half)]
-        # A degree must remove a few per cent of the variance to be worth having.
-        costs.append(np.log(np.square(np.concatenate(errors)).mean(axis=0) + 1e-10).mean() + 0.03 * degree)
-    return int(np.argmin(costs))
-
-
-def fit_surface(terms: Floats, values: Floats) -> Floats:
-    """Least-squares (K, F) coefficients, leaving out combinations of terms that the rows do not determine."""
-    return np.asarray(np.linalg.lstsq(terms, values, rcond=1e-7)[0], dtype=np.float64)
-
-
-def _terms(places: Floats, degree: int) -> Floats:
-    columns: dict[tuple[int, ...], Floats] = {(): np.ones(len(places))}
-    for order in range(1, degree + 1):
-        for factors in combinations_with_replacement(range(places.shape[1]), order):
-            columns[factors] = columns[factors[:-1]] * places[:, factors[-1]]
-    return np.column_stack(list(columns.values()))
+def on_surfaces(conditions: Conditions, surfaces: Sequence[Floats], settings: Floats, condition: Ints) -> Floats:
+    """Each row's value on its condition's polynomial, (n, F); NaN outside the domain."""
+    values = np.full((len(settings), surfaces[0].shape[1]), np.nan)
+    for index, surface in enumerate(surfaces):
+        if (rows := condition == index).any():
+            terms = conditions.terms(settings[rows], index)
+            # Not a matrix product, whose last bit would depend on how many rows follow.
+            values[rows] = sum(term[:, None] * row for term, row in zip(terms.T, surface, strict=True))
+    return values

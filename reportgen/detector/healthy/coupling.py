@@ -13,6 +13,7 @@ _ROUNDING_VARIANCE = 0.25  # granted to such a sensor, so that one rounding step
 _LEAST_VARIANCE = 1e-3  # keeps the covariance invertible when one column copies another
 _WILD = 10  # times a sensor's usual large deviation; such a training reading is a fault or a filler value
 _FIRST_CYCLES = 20
+_FEW_WHOLE_ROWS = 0.05
 _DOUBT = 2.0  # at one engine a sensor, the part of its offsets that its closest neighbour leaves is added this often
 _BORROWED_CYCLES = 20  # a rarely flown condition leans on the others by this many cycles
 
@@ -46,6 +47,8 @@ def fit_coupling(engines: Sequence[EngineReadings], features: Sequence[Feature],
     deviations = np.concatenate([engine.deviations[:, columns] for engine in engines])
     condition = np.concatenate([engine.condition for engine in engines])
     owner = np.repeat(np.arange(len(engines)), [len(engine.condition) for engine in engines])
+    if np.isfinite(deviations).all(axis=1).mean() < _FEW_WHOLE_ROWS:  # as where phases are seldom all recorded
+        deviations = np.nan_to_num(deviations)
     usable = np.flatnonzero(np.isfinite(deviations).all(axis=1) & (condition >= 0))
     sizes = np.abs(deviations[usable])
     usable = usable[(sizes <= _WILD * np.maximum(np.quantile(sizes, 0.95, axis=0), 1)).all(axis=1)]

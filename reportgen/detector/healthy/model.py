@@ -11,11 +11,13 @@ from reportgen.detector.healthy.conditions import (
     OUTSIDE,
     Conditions,
     find_conditions,
-    fit_surface,
     last_decimal_place,
+    on_surfaces,
     stand_in_settings,
 )
 from reportgen.detector.healthy.coupling import Coupling, EngineReadings, fit_coupling
+from reportgen.detector.healthy.own_level import LevelModel
+from reportgen.detector.healthy.surfaces import fit_surface
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet, History
 
@@ -32,13 +34,19 @@ class HealthyModel:
     noise: Floats  # (C, F) standard deviation about an engine's own level; never below the resolution
     spread: Floats  # (C, F) standard deviation about the fleet's level; never below the noise
     resolution: Floats  # (F,) the step in which a feature is recorded, above zero
-    new_engines: NewEngines
     coupling: Coupling
+    # One of these two says how an engine's own level is taken into account.
+    new_engines: NewEngines | None = None
+    level: LevelModel | None = None  # it knows each phase's conditions; the fields above then only sum them up
+
+    @property
+    def follows_own_level(self) -> bool:
+        return self.level is not None
 
     @property
     def required(self) -> tuple[str, ...]:
         """The columns that data must have. With one tight condition, settings are only checked if they are there."""
-        settings = self.conditions.settings if self.conditions.matter else ()
+        settings = self.conditions.settings if (self.level or self.conditions).matter else ()
         return tuple(dict.fromkeys(self.features + settings))
 
     def trend(self, settings: Floats, condition: Ints) -> Floats:
@@ -47,20 +55,30 @@ class HealthyModel:
 
 
 def _trend(conditions: Conditions, surfaces: Sequence[Floats], settings: Floats, condition: Ints) -> Floats:
-    trend = np.zeros((len(settings), surfaces[0].shape[1]))
-    trend[condition == OUTSIDE] = np.nan
-    for index in np.flatnonzero(conditions.degrees).tolist():
-        rows = condition == index
-        terms = conditions.terms(settings[rows], index)
-        # Not a matrix product, whose last bit would depend on how many rows follow.
-        trend[rows] = sum(term[:, None] * row for term, row in zip(terms.T, surfaces[index], strict=True))
-    return trend
+    if not any(conditions.degrees):
+        return np.where((condition == OUTSIDE)[:, None], np.nan, np.zeros(surfaces[0].shape[1]))
+    sloped = [surface * bool(degree) for surface, degree in zip(surfaces, conditions.degrees, strict=True)]
+    return on_surfaces(conditions, sloped, settings, condition)
 
 
 def stretches(history: History) -> list[slice]:
     """The history's rows, cut at each shop visit."""
     cuts = sorted({0, len(history.cycles), *np.searchsorted(history.cycles, history.shop_visits).tolist()})
     return [slice(cuts[at], cuts[at + 1]) for at in range(len(cuts) - 1)]
+
+
+def first_rows(history: History, count: int) -> History:
+    """The history as it stood after so many flights, without what only reading and reporting need."""
+    if count >= len(history.cycles):
+        return history
+    last = history.cycles[count - 1]
+    visits, washes, repairs = (
+        tuple(cycle for cycle in marks if cycle <= last)
+        for marks in (history.shop_visits, history.washes, history.repairs)
+    )
+    dates = None if history.dates is None else history.dates[:count]
+    rows = history.cycles[:count], history.values[:count]
+    return History(history.engine, *rows, dates=dates, shop_visits=visits, washes=washes, repairs=repairs)
 
 
 def starts_late(history: History) -> bool:
@@ -84,17 +102,19 @@ def require_columns(fleet: Fleet, names: tuple[str, ...]) -> list[int]:
     return [fleet.features.index(name) for name in names]
 
 
+def condition_names(fleet: Fleet, features: Sequence[str], values: Floats) -> tuple[str, ...]:
+    """Of these columns, the settings that have values, or else the sensors that can stand in for them."""
+    present = np.flatnonzero(np.isfinite(values).any(axis=0))
+    names = tuple(features[column] for column in present if fleet.catalogue[features[column]].is_setting)
+    return names or tuple(features[present[column]] for column in stand_in_settings(values[:, present]))
+
+
 def fit_healthy(fleet: Fleet, features: tuple[str, ...], early_fraction: float) -> HealthyModel:
     """Learn from the first `early_fraction` of each engine's life."""
     lives = _sample_lives(fleet)
     values, life = np.concatenate([each.values for each in lives]), _numbered([len(each.ages) for each in lives])
     known = np.isfinite(values).any(axis=0)
-    names = tuple(
-        name for name, seen in zip(fleet.features, known, strict=True) if seen and fleet.catalogue[name].is_setting
-    )
-    if not names:
-        present = np.flatnonzero(known)
-        names = tuple(fleet.features[present[column]] for column in stand_in_settings(values[:, present]))
+    names = condition_names(fleet, fleet.features, values)
     readings, settings = values[:, require_columns(fleet, features)], values[:, require_columns(fleet, names)]
     early = np.concatenate([each.used <= max(early_fraction, each.used[0]) for each in lives])
     early &= np.isfinite(readings).all(axis=1) & np.isfinite(settings).all(axis=1)
@@ -107,7 +127,7 @@ def fit_healthy(fleet: Fleet, features: tuple[str, ...], early_fraction: float) 
     condition = conditions.locate(settings)
 
     groups = [np.flatnonzero(early & (condition == index)) for index in range(len(conditions))]
-    resolution = np.array([_resolution([column[rows] for rows in groups]) for column in readings.T])
+    resolution = np.array([resolution_of([column[rows] for rows in groups]) for column in readings.T])
     mean = np.array([readings[rows].mean(axis=0) for rows in groups])
     surfaces = tuple(
         fit_surface(conditions.terms(settings[rows], index), readings[rows] - mean[index])
@@ -129,7 +149,7 @@ def fit_healthy(fleet: Fleet, features: tuple[str, ...], early_fraction: float) 
         [fleet.catalogue[name] for name in features],
         len(conditions),
     )
-    return HealthyModel(features, conditions, mean, surfaces, noise, spread, resolution, new_engines, coupling)
+    return HealthyModel(features, conditions, mean, surfaces, noise, spread, resolution, coupling, new_engines)
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,7 +190,7 @@ def _share_within_lives(standard: Floats, life: Ints, groups: list[Ints]) -> Flo
     return np.minimum(np.sqrt(variances), 1)
 
 
-def _resolution(groups: list[Floats]) -> float:
+def resolution_of(groups: list[Floats]) -> float:
     """The smallest step between neighbouring values; for a feature that never moves, its last decimal place."""
     steps = []
     for group in groups:

@@ -1,4 +1,4 @@
-"""Scores a fleet only where it fits the detector: a misfit is refused, or marked, with its cause."""
+"""Refuses a fleet that does not fit the detector, with the cause."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,12 +11,10 @@ import numpy as np
 from reportgen.arrays import Bools, Floats
 from reportgen.detector.healthy.conditions import OUTSIDE, Conditions
 from reportgen.detector.healthy.model import HealthyModel
-from reportgen.detector.results import Misfit, MisfitKind, ScoredEngine, Unscored
-from reportgen.detector.scoring import prepare_fleet, score_prepared
-from reportgen.detector.validation.misfit_rows import Comparison, find_misfit
-from reportgen.detector.validation.prescaled import in_physical_units, sample_readings
+from reportgen.detector.results import Misfit, MisfitKind, ScoredEngine
+from reportgen.detector.scoring import compare, misfit_of, prepare_fleet, score_fleet, trained_catalogue
+from reportgen.detector.validation.prescaled import in_physical_units, require_right_scale, sample_readings
 from reportgen.errors import InputError
-from reportgen.fleet.catalogue import cmapss_catalogue
 from reportgen.fleet.history import Catalogue, Fleet
 
 if TYPE_CHECKING:
@@ -26,39 +24,47 @@ _FEWEST_FOR_A_PATTERN = 3  # engines with the same wild sensor, which then is no
 _FEWEST_STRAY_CYCLES = 10
 _JUMP = 15  # spreads between one cycle and the next
 _MOST_NAMED = 6
+_SAMPLE, _SAMPLE_ROWS = 10, 8_000  # the fewest engines and rows that a refusal of the whole fleet rests on
 _STEPS = 10.0 ** -np.arange(7)  # to which an export may round
 _COARSEST = 2.5  # standard deviations of noise; the error of a larger step is nearly the noise's own size
 
 
-def score_checked(detector: "Detector", fleet: Fleet, *, scaled: bool) -> tuple[ScoredEngine, ...]:
-    """With `scaled`, the fleet holds model inputs. Looking at the whole fleet may refuse it, but changes no score."""
-    fleet = in_physical_units(detector, fleet, scaled)
+def score_checked(
+    detector: "Detector", fleet: Fleet, *, scaled: bool, may_refuse: bool = True
+) -> tuple[ScoredEngine, ...]:
+    return score_fleet(detector, checked(detector, fleet, scaled=scaled, may_refuse=may_refuse))
+
+
+def checked(detector: "Detector", fleet: Fleet, *, scaled: bool, may_refuse: bool = True) -> Fleet:
+    """The fleet in physical units, unless it is refused as a whole. With `scaled`, it holds model inputs."""
+    if may_refuse:
+        require_right_scale(detector, fleet, scaled)
+    fleet = in_physical_units(detector, fleet) if scaled else fleet
+    if not may_refuse:
+        return fleet
     if len(fleet.histories) > 1 and all(len(history.cycles) == 1 for history in fleet.histories):
         raise InputError(f"The data has one row for each engine; the detector needs {detector.window} cycles in a row.")
     healthy = detector.healthy
-    engines = prepare_fleet(fleet, healthy, detector.scaling, detector.window)
+    stride = min(sum(len(each.cycles) for each in fleet.histories) // _SAMPLE_ROWS, len(fleet.histories) // _SAMPLE)
+    sample = replace(fleet, histories=fleet.histories[:: max(stride, 1)])
+    engines = prepare_fleet(sample, healthy, detector.scaling, detector.window)
     sensors = [at for at, name in enumerate(healthy.features) if name not in healthy.conditions.settings]
-    # A header may state another unit than the one that the healthy levels are in.
-    trained = {feature.name: feature for feature in (detector.catalogue or cmapss_catalogue()).features}
-    features = [trained.get(name) or fleet.catalogue[name] for name in (healthy.features[at] for at in sensors)]
-    _require_settings_in_order(engines, healthy.conditions)
+    if not healthy.level:
+        _require_settings_in_order(engines, healthy.conditions)
     if all((engine.condition == OUTSIDE).all() for engine in engines):
         raise _outside_the_domain(healthy, fleet)
     if healthy.conditions.settings and not engines[0].settings.shape[1]:
         _require_one_condition(engines, healthy, sensors)
 
-    verdicts = [find_misfit(_compare(engine, healthy, sensors), features) for engine in engines]
+    verdicts = [misfit_of(engine, detector, fleet) for engine in engines]
     judged = [(engine.condition != OUTSIDE).sum() for engine in engines]
     if all(2 * rows.sum() > count for (rows, _), count in zip(verdicts, judged, strict=True) if count):
         ((commonest, _),) = Counter(misfit for _, misfit in verdicts if misfit).most_common(1)
-        raise InputError(f"The data does not fit the detector: {word_misfit(commonest, Catalogue(tuple(features)))}")
+        cause = word_misfit(commonest, Catalogue(trained_catalogue(detector, fleet)))
+        raise InputError(f"The data does not fit the detector: {cause}")
     _require_no_wild_column(engines, healthy, sensors, fleet.catalogue)
     _require_all_digits(fleet, healthy)
-    marked = [
-        _set_aside(engine, rows, misfit, detector, fleet) if misfit else engine
-        for engine, (rows, misfit) in zip(engines, verdicts, strict=True)
-    ]
-    return score_prepared(marked, detector.scorer, detector.threshold)
+    return fleet
 
 
 def word_misfit(misfit: Misfit, catalogue: Catalogue) -> str:
@@ -85,22 +91,6 @@ def _listed(names: Sequence[str], catalogue: Catalogue) -> str:
     symbols = {name: catalogue[name].symbol for name in names[:_MOST_NAMED]}
     text = ", ".join(name if symbol == name else f"{name} ({symbol})" for name, symbol in symbols.items())
     return text + (f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else "")
-
-
-def _compare(engine: ScoredEngine, healthy: HealthyModel, sensors: list[int]) -> Comparison:
-    readings = np.where((engine.condition != OUTSIDE)[:, None], engine.readings[:, sensors], np.nan)
-    return Comparison(readings, engine.healthy[:, sensors], healthy.spread[:, sensors][engine.condition])
-
-
-def _set_aside(engine: ScoredEngine, rows: Bools, misfit: Misfit, detector: "Detector", fleet: Fleet) -> ScoredEngine:
-    """The engine without these rows' readings, so that they reach neither a window nor its baseline."""
-    values = engine.history.values.copy()
-    values[np.outer(rows, [not fleet.catalogue[name].is_setting for name in fleet.features])] = np.nan
-    alone = replace(fleet, histories=(replace(engine.history, values=values),))
-    (blanked,) = prepare_fleet(alone, detector.healthy, detector.scaling, detector.window)
-    touched = np.convolve(rows, np.ones(detector.window))[: len(rows)] > 0
-    unscored = np.where(touched, Unscored.DOES_NOT_FIT, blanked.unscored)
-    return replace(blanked, history=engine.history, unscored=unscored, misfit=misfit)
 
 
 def _require_settings_in_order(engines: Sequence[ScoredEngine], conditions: Conditions) -> None:
@@ -182,7 +172,7 @@ def _require_no_wild_column(
         return
     wild = np.ones(len(sensors), dtype=np.bool_)
     for engine in engines:
-        given = _compare(engine, healthy, sensors)
+        given = compare(engine, healthy, sensors)
         wild &= (given.beyond(40, 0.3) | np.isnan(given.readings)).all(axis=0) & _varies(given.readings)
         if not wild.any():
             return

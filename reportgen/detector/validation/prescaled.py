@@ -49,10 +49,23 @@ def without_other_settings(fleet: Fleet, features: Sequence[str]) -> Fleet:
     return replace(fleet, features=tuple(fleet.features[at] for at in kept), histories=histories)
 
 
-def in_physical_units(detector: "Detector", fleet: Fleet, scaled: bool) -> Fleet:
-    """The fleet in the units of the detector's healthy model, once the user's word on scaling is seen to be true."""
+def in_physical_units(detector: "Detector", fleet: Fleet) -> Fleet:
+    """A fleet of model inputs in the units of the detector's healthy model."""
+    healthy = detector.healthy
+    if _takes_scaled_only(detector):
+        return fleet
+    if not healthy.conditions.matter and not set(healthy.conditions.settings) <= set(healthy.features):
+        fleet = without_other_settings(fleet, healthy.features)
+    return unscale(fleet, healthy.features, detector.scaling.centre[0], detector.scaling.gain[0])
+
+
+def _takes_scaled_only(detector: "Detector") -> bool:
+    return any(caveat.kind == CaveatKind.SCALED_UNITS for caveat in detector.card.caveats)
+
+
+def require_right_scale(detector: "Detector", fleet: Fleet, scaled: bool) -> None:
+    """The user's word on scaling must be seen to be true."""
     healthy, scaling = detector.healthy, detector.scaling
-    takes_scaled_only = any(caveat.kind == CaveatKind.SCALED_UNITS for caveat in detector.card.caveats)
     # A user can have applied a scaler, but not a scaling by operating condition or by each engine's baseline.
     is_plain = detector.card.recipe == "imported" or (
         detector.card.recipe == "classic" and not healthy.conditions.matter
@@ -64,13 +77,13 @@ def in_physical_units(detector: "Detector", fleet: Fleet, scaled: bool) -> Fleet
     ]
     typical = typical_readings(fleet, [healthy.features[at] for at in columns])
     as_given = _distance(typical, healthy, columns)
-    if takes_scaled_only:
+    if _takes_scaled_only(detector):
         if as_given > _FAR:
             cause = NOT_SCALED if scaled else "The data is not scaled."
             raise InputError(f"{cause} This detector has no scaler: it takes data scaled as its training data was.")
         if not scaled:
             raise InputError("This detector has no scaler: it takes only data that is already scaled, with --scaled.")
-        return fleet
+        return
 
     if is_plain:
         unscaled = _distance(typical / scaling.gain[0, columns] + scaling.centre[0, columns], healthy, columns)
@@ -79,15 +92,10 @@ def in_physical_units(detector: "Detector", fleet: Fleet, scaled: bool) -> Fleet
     looks_scaled = as_given > _FAR and (unscaled < _NEAR or bool((np.abs(typical) <= LARGEST_SCALED).all()))
     if looks_scaled and not (scaled and is_plain):
         raise InputError(_already_scaled(detector, fleet, is_plain))
-    if not scaled:
-        return fleet
-    if as_given < _NEAR < unscaled:
+    if scaled and as_given < _NEAR < unscaled:
         raise InputError(NOT_SCALED)
-    if not is_plain:
+    if scaled and not is_plain:
         raise InputError("--scaled does not apply: this detector scales readings itself, from physical units.")
-    if not healthy.conditions.matter and not set(healthy.conditions.settings) <= set(healthy.features):
-        fleet = without_other_settings(fleet, healthy.features)
-    return unscale(fleet, healthy.features, scaling.centre[0], scaling.gain[0])
 
 
 def _distance(typical: Floats, healthy: HealthyModel, columns: list[int]) -> float:

@@ -1,0 +1,237 @@
+"""From changes of level to shifts and recoveries. A shift holds the level from before it until the readings return.
+
+Sizes are in units of noise. What is decided for a row, and so its level, depends on no later row.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from reportgen.arrays import Bools, Floats
+from reportgen.detector.healthy.own_level import Dynamics, Habits
+from reportgen.detector.level.kinds import is_sensors_own, recovering
+from reportgen.detector.level.tracking import Change, Track
+from reportgen.detector.results import Shift
+
+WATCH_SIZE, ALERT_SIZE = 1.2, 2.2  # over all the sensors that moved
+_HELD = 3.5  # standard errors
+_TOGETHER = 6  # flights between changes that are one event
+_SETTLED = 3  # flights after which a change is judged once more
+_PATIENCE = 60  # flights for which a change too small to watch is remembered, in case it is the start of a ramp
+_MEASURED_OVER, _MEASURED_BY = 40, 24  # a size is the mean of the last so many of the flights after a change
+_ABRUPT_SIZE = 3.0
+
+
+@dataclass(eq=False)
+class _Episode:
+    onset: int
+    latest: int  # the onset of its last step onwards
+    signs: Floats  # (S,) 0 for a sensor that it does not hold
+    base: Floats  # (F,) the level held
+    base_cycle: Floats  # (F,) where that was taken
+    variance: Floats
+    peak: Floats  # (S,)
+    forgiven: Floats  # (F,) wear since then that a wash has taken away again
+    watch: int | None = None
+    alert: int | None = None
+    closed: int | None = None
+    steps_back: list[int] = field(default_factory=list)
+
+
+class Shifts:
+    """Without `habits`, the fleet's value is the healthy one and only abrupt moves of several sensors count."""
+
+    def __init__(self, track: Track, marks: Mapping[int, str], dynamics: Dynamics, habits: Habits | None) -> None:
+        self._track, self._marks, self._dynamics, self._habits = track, marks, dynamics, habits
+        self._sensor_of = np.array(dynamics.sensor_of)
+        self.level = track.foreseen.copy()  # (n, F) what each reading is compared with
+        self.held = np.zeros(self.level.shape, dtype=np.bool_)
+        self._episodes: list[_Episode] = []
+        self._open: list[_Episode] = []
+        self._recoveries: dict[int, tuple[Change, Bools]] = {}  # by onset
+        self._latest: Change | None = None
+        self._fresh: _Episode | None = None  # which the latest change opened
+        looks: dict[int, Change | None] = {change.seen + _SETTLED: None for change in track.changes}
+        looks |= {change.seen: change for change in track.changes}
+        done = 0
+        for row in sorted(row for row in looks if row < len(self.level)):
+            self._advance(slice(done, row))
+            self._take(self._joined(looks[row]), row)
+            done = row
+        self._advance(slice(done, len(self.level)))
+
+    def found(self) -> tuple[Shift, ...]:
+        shifts = [self._shift(each) for each in self._episodes if each.watch is not None]
+        shifts += [self._recovery(change, moved) for change, moved in self._recoveries.values() if moved.any()]
+        return tuple(sorted((shift for shift in shifts if shift.moved.any()), key=lambda shift: shift.onset))
+
+    def threatening(self, row: int) -> Floats:
+        """(S,) the way that each sensor went, if several moved grossly at this very row and it is no recovery."""
+        ways = self._track.gross[row].astype(np.float64)
+        if row and ways.any():
+            before = self._track.level[row - 1]
+            steps = self._dynamics.by_sensor(self._track.deviations[row] - before)
+            ways[self._recovering(steps, ways != 0, before, row)] = 0
+        return ways if np.count_nonzero(self._dynamics.by_probe(np.abs(ways))) > 1 else ways * 0
+
+    def _mark_near(self, row: int) -> str | None:
+        return next((kind for at, kind in self._marks.items() if abs(at - row) <= _TOGETHER), None)
+
+    def _recovering(self, steps: Floats, moved: Bools, before: Floats, row: int) -> Bools:
+        if self._habits:
+            return recovering(steps, moved, self._mark_near(row), self._dynamics, self._habits)
+        level = self._dynamics.by_sensor(before)[moved]
+        return moved & (np.square(level + steps[moved]).sum() < np.square(level).sum())
+
+    def _joined(self, change: Change | None) -> Change:
+        """Changes a few flights apart are one, whose sensors were not all noticed at once."""
+        latest = self._latest
+        if change and latest and change.onset - latest.onset <= _TOGETHER:
+            stronger = np.abs(change.evidence) > np.abs(latest.evidence)
+            evidence, errors = np.where(stronger, [change.evidence, change.errors], [latest.evidence, latest.errors])
+            self._latest = replace(latest, seen=change.seen, evidence=evidence, errors=errors)
+        elif change:
+            self._latest, self._fresh = change, None
+        assert self._latest
+        return self._latest
+
+    def _take(self, change: Change, row: int) -> None:
+        """Judges the latest change by what is known at this row, in place of any earlier verdict on it."""
+        dynamics, strength = self._dynamics, np.abs(change.evidence)
+        ahead = self._track.cycles[row] - self._track.cycles[change.onset - 1]
+        steps = dynamics.by_sensor(self._track.level[row] - change.before - dynamics.slope * ahead)
+        moved = (strength >= min(_HELD, strength.max())) & (np.abs(steps) > np.minimum(change.errors, 1))
+        healed = np.zeros_like(moved)
+        for episode in self._episodes:
+            was_open = episode.closed is None or episode.closed >= change.onset
+            if episode is not self._fresh and was_open and (back := moved & (episode.signs * steps < 0)).any():
+                beyond = episode.signs * self._departures(episode, slice(row, row + 1))[0][0]
+                healed |= back & (beyond > -np.maximum(ALERT_SIZE, episode.peak / 2))
+                episode.steps_back.append(change.onset)
+        rest = moved & ~healed
+        recovered = self._recovering(steps, moved, change.before, change.onset) & rest
+        if self._habits:
+            is_lone = is_sensors_own(steps, change.errors, moved, dynamics, self._habits)
+            recovered &= bool(self._mark_near(change.onset)) or not is_lone
+        elif np.count_nonzero(dynamics.by_probe(np.abs(steps) * (rest & ~recovered)) >= _ABRUPT_SIZE) < 2:
+            rest = recovered
+        if change.onset not in self._recoveries and (healed | recovered).any():
+            self._forgive(change, steps * (healed | recovered))
+        self._recoveries[change.onset] = change, healed | recovered
+        self._hold(change, np.sign(steps) * (rest & ~recovered))
+
+    def _forgive(self, change: Change, steps: Floats) -> None:
+        for episode in self._open:
+            worn = self._dynamics.slope * (self._track.cycles[change.onset] - episode.base_cycle) - episode.forgiven
+            episode.forgiven += np.clip(-steps[self._sensor_of], np.minimum(worn, 0), np.maximum(worn, 0))
+
+    def _hold(self, change: Change, signs: Floats) -> None:
+        if self._fresh in self._open and self._fresh:
+            self._fresh.peak, self._fresh.signs = self._fresh.peak * (signs == self._fresh.signs), signs
+            if not signs.any():
+                self._open.remove(self._fresh)
+                self._episodes.remove(self._fresh)
+            return
+        if not signs.any():
+            return
+        cycle = self._track.cycles[change.onset - 1]
+        before = np.where(np.isnan(change.before), self._track.level[change.seen], change.before)
+        episode = next((each for each in self._open if (each.signs * signs > 0).any()), None)
+        if episode is None:
+            cycles, zeros = np.full(len(before), cycle), np.zeros(len(signs))
+            self._fresh = _Episode(
+                change.onset, change.onset, signs, before, cycles, change.variance, zeros, before * 0
+            )
+            self._open.append(self._fresh)
+            self._episodes.append(self._fresh)
+            return
+        joining = (signs != 0) & (episode.signs * signs <= 0)
+        # A sensor that joins a ramp has been moving since its start, and keeps the level from there.
+        if change.onset - episode.latest > _PATIENCE:
+            columns = joining[self._sensor_of]
+            episode.base = np.where(columns, before, episode.base)
+            episode.base_cycle = np.where(columns, cycle, episode.base_cycle)
+            episode.variance = np.where(columns, change.variance, episode.variance)
+            episode.forgiven = episode.forgiven * ~columns
+        episode.signs, episode.peak = np.where(joining, signs, episode.signs), episode.peak * ~joining
+        episode.latest = max(change.onset, episode.latest)
+
+    def _held_level(self, episode: _Episode, rows: slice) -> tuple[Floats, Floats]:
+        """Carried on at the fleet's rate of wear, and its variance."""
+        dynamics, ahead = self._dynamics, self._track.cycles[rows, None] - episode.base_cycle
+        variance = episode.variance + np.abs(ahead) * dynamics.wander + ahead**2 * dynamics.slope_variance
+        return episode.base + dynamics.slope * ahead - episode.forgiven, variance
+
+    def _departures(self, episode: _Episode, rows: slice) -> tuple[Floats, Floats, Floats]:
+        """(n, S) from the level held, the error of the present level, and that of the one held."""
+        level, variance = self._held_level(episode, rows)
+        by_sensor, phases = self._dynamics.by_sensor, self._dynamics.members.sum(axis=0)
+        present = np.where(self._track.variance[rows] < 1e3, self._track.level[rows] - level, np.nan)
+        doubt = by_sensor(np.where(np.isnan(present), np.nan, self._track.variance[rows])) / phases
+        return by_sensor(present), np.sqrt(np.where(doubt > 0, doubt, 1e4)), np.sqrt(by_sensor(variance))
+
+    def _advance(self, rows: slice) -> None:
+        for episode in self._open if rows.stop > rows.start else ():
+            departures, errors, drift = self._departures(episode, rows)
+            sizes, own = departures * episode.signs, episode.signs != 0
+            sure = np.maximum(sizes - np.hypot(errors, drift), 0)
+            peak = np.maximum.accumulate(np.maximum(sure, episode.peak), axis=0)
+            total = np.sqrt(np.square(self._dynamics.by_probe(peak)).sum(axis=1))
+            if self._habits and (worse := own & (self._habits.worse * episode.signs >= 0)).any():
+                own = worse  # nobody waits for a sensor that improved to get worse again
+            back = (sizes + errors <= np.maximum(peak / 4, np.clip(peak / 2, 0.5, 1)))[:, own].all(axis=1)
+            if episode.watch is None:
+                back |= (total < WATCH_SIZE) & (np.arange(rows.start, rows.stop) > episode.latest + _PATIENCE)
+            count = int(back.argmax()) if back.any() else len(back)
+            for name, least in (("watch", WATCH_SIZE), ("alert", ALERT_SIZE)):
+                if getattr(episode, name) is None and (reached := total[:count] >= least).any():
+                    setattr(episode, name, rows.start + int(reached.argmax()))
+            episode.peak, during = peak[max(count - 1, 0)], slice(rows.start, rows.start + count)
+            columns = (episode.signs != 0)[self._sensor_of] & ~self.held[during]
+            self.level[during] = np.where(columns, self._held_level(episode, during)[0], self.level[during])
+            self.held[during] |= columns
+            episode.closed = during.stop if back.any() else None
+        self._open = [episode for episode in self._open if episode.closed is None]
+
+    def _measure(self, rows: slice, level: Floats) -> tuple[Floats, Floats]:
+        """(F,) the mean departure of these rows, glitches apart, and how many readings it has."""
+        departures = self._track.deviations[rows] - level
+        counts = np.isfinite(departures).sum(axis=0)
+        middle = np.sort(departures, axis=0)[np.maximum(counts - 1, 0) // 2, np.arange(len(counts))]
+        sums = np.nansum(np.clip(departures, middle - 3, middle + 3), axis=0)
+        return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan), counts.astype(np.float64)
+
+    def _shift(self, episode: _Episode) -> Shift:
+        dynamics, end = self._dynamics, len(self.level) if episode.closed is None else episode.closed
+        stop = min(end, episode.latest + _MEASURED_OVER, *(row for row in episode.steps_back if row > episode.latest))
+        rows = slice(max(episode.latest, stop - _MEASURED_BY), max(stop, episode.latest + 1))
+        level, variance = self._held_level(episode, rows)
+        sizes, counts = self._measure(rows, level + episode.forgiven)
+        steps, readings = dynamics.by_sensor(sizes), np.maximum(counts @ dynamics.members, 1e-9)
+        errors = np.sqrt(1 / readings + dynamics.by_sensor(variance[-1])) * dynamics.scales[:, 2]
+        clear = (np.abs(steps) >= _HELD * errors) & (np.abs(steps) >= 0.2 * np.abs(steps).max())
+        moved = clear | ((episode.signs * steps >= errors * 2) & (np.abs(steps) >= 0.1 * np.abs(steps).max()))
+        moved = moved if (moved & (episode.signs != 0)).any() else episode.signs != 0
+        own = bool(self._habits and is_sensors_own(steps, errors, moved, dynamics, self._habits))
+        columns = moved[self._sensor_of] & (counts > 0)
+        return Shift(
+            episode.onset,
+            episode.latest,
+            episode.watch,
+            episode.alert,
+            end - 1,
+            episode.closed is None,
+            columns,
+            sizes,
+            rows,
+            own,
+        )
+
+    def _recovery(self, change: Change, moved: Bools) -> Shift:
+        later = (each.onset for each in self._track.changes if each.onset > change.seen)
+        rows = slice(change.onset, min(change.onset + _MEASURED_BY, len(self.level), *later))
+        ahead = self._track.cycles[rows, None] - self._track.cycles[change.onset - 1]
+        sizes, _ = self._measure(rows, change.before + self._dynamics.slope * ahead)
+        columns, marked = moved[self._sensor_of] & np.isfinite(sizes), bool(self._mark_near(change.onset))
+        return Shift(change.onset, change.onset, None, None, change.seen, False, columns, sizes, rows, marked=marked)

@@ -1,0 +1,1 @@
+"""The default recipe for healthy histories: engines in service, each judged against its own level."""
