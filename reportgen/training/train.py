@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_limits
 
 from reportgen.detector.bundle import Detector
 from reportgen.detector.card import LeftOut, LeftOutReason
-from reportgen.detector.healthy.model import first_rows
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
 from reportgen.forecast.fitting import with_life_model
@@ -56,7 +55,7 @@ def flown_until(fleet: Fleet, until: date) -> Fleet:
     histories = []
     for history in fleet.histories:
         if history.dates is not None and len(rows := np.flatnonzero(history.dates <= np.datetime64(until))):
-            histories.append(first_rows(history, int(rows[-1]) + 1))
+            histories.append(history.up_to(int(history.cycles[rows[-1]])))
     if not histories:
         raise InputError(f"No flight is dated {until} or earlier. Give --train-until a later date.")
     return replace(fleet, histories=tuple(histories))

@@ -67,20 +67,6 @@ def stretches(history: History) -> list[slice]:
     return [slice(cuts[at], cuts[at + 1]) for at in range(len(cuts) - 1)]
 
 
-def first_rows(history: History, count: int) -> History:
-    """The history as it stood after so many flights, without what only reading and reporting need."""
-    if count >= len(history.cycles):
-        return history
-    last = history.cycles[count - 1]
-    visits, washes, repairs = (
-        tuple(cycle for cycle in marks if cycle <= last)
-        for marks in (history.shop_visits, history.washes, history.repairs)
-    )
-    dates = None if history.dates is None else history.dates[:count]
-    rows = history.cycles[:count], history.values[:count]
-    return History(history.engine, *rows, dates=dates, shop_visits=visits, washes=washes, repairs=repairs)
-
-
 def starts_late(history: History) -> bool:
     """Whether the cycle numbers alone show that the engine's first cycles are not in the history."""
     return bool(history.cycles[0] > BASELINE_CYCLES and history.cycles[0] not in history.shop_visits)

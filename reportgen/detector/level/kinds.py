@@ -24,7 +24,7 @@ def recovering(steps: Floats, moved: Bools, mark: str | None, dynamics: Dynamics
     if not mark and (better & (np.abs(steps) > reach)).any():
         return np.zeros_like(moved)
     # Work on one module can move another's sensor the wrong way, but a wash excuses no vibration.
-    related = (habits.follows != 0) | (habits.follows.T != 0) | np.outer(habits.wears, habits.wears).astype(bool)
+    related = (habits.follows != 0) | (habits.follows.T != 0)
     linked = worse & related[better].any(axis=0)
     if _size(steps * linked) > gain:
         return better & ~related[worse].any(axis=0)

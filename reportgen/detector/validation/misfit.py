@@ -42,7 +42,7 @@ def checked(detector: "Detector", fleet: Fleet, *, scaled: bool, may_refuse: boo
     fleet = in_physical_units(detector, fleet) if scaled else fleet
     if not may_refuse:
         return fleet
-    if len(fleet.histories) > 1 and all(len(history.cycles) == 1 for history in fleet.histories):
+    if min(len(fleet.histories), detector.window) > 1 and all(len(history.cycles) == 1 for history in fleet.histories):
         raise InputError(f"The data has one row for each engine; the detector needs {detector.window} cycles in a row.")
     healthy = detector.healthy
     stride = min(sum(len(each.cycles) for each in fleet.histories) // _SAMPLE_ROWS, len(fleet.histories) // _SAMPLE)

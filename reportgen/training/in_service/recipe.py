@@ -10,7 +10,7 @@ from reportgen.detector.bundle import Detector, make_detector, scorer_for
 from reportgen.detector.card import ThresholdRule
 from reportgen.detector.healthy.conditions import Conditions
 from reportgen.detector.healthy.coupling import EngineReadings, fit_coupling
-from reportgen.detector.healthy.model import HealthyModel, first_rows
+from reportgen.detector.healthy.model import HealthyModel
 from reportgen.detector.healthy.own_level import LevelModel, expect
 from reportgen.detector.healthy.surfaces import robust_spread
 from reportgen.detector.level.fillers import is_filler
@@ -122,9 +122,8 @@ def _sample(fleet: Fleet, fraction: float, rng: np.random.Generator) -> Fleet:
     order = rng.permutation(len(fleet.histories))
     rows = np.cumsum([len(fleet.histories[at].cycles) for at in order])
     histories = (fleet.histories[at] for at in sorted(order[: max(_ENOUGH_ENGINES, (rows <= _MOST_ROWS).sum())]))
-    return replace(
-        fleet, histories=tuple(first_rows(each, max(round(fraction * len(each.cycles)), 1)) for each in histories)
-    )
+    early = (each.up_to(int(each.cycles[round(fraction * (len(each.cycles) - 1))])) for each in histories)
+    return replace(fleet, histories=tuple(early))
 
 
 def _quiet(engine: ScoredEngine) -> ScoredEngine:
