@@ -7,6 +7,7 @@ from filelock import FileLock
 
 import reportgen
 from reportgen.detector.bundle import DESCRIPTION, MODEL, REFERENCE, Detector, open_detector, save_detector
+from reportgen.detector.card import LeftOutReason
 from reportgen.errors import InputError
 from reportgen.fleet.catalogue import cmapss_catalogue
 from reportgen.fleet.history import Fleet
@@ -14,16 +15,37 @@ from reportgen.fleet.snapshot import content_hash
 from reportgen.pipeline.identity import content_id
 from reportgen.progress import Progress
 from reportgen.training.options import TrainingOptions
-from reportgen.training.train import train_detector
+from reportgen.training.train import flown_until, train_detector
 
 _KEPT = Path("models")
+_WHY_LEFT_OUT = {
+    LeftOutReason.CONSTANT: "all but constant in training",
+    LeftOutReason.MOSTLY_EMPTY: "mostly empty in training",
+    LeftOutReason.NOT_AN_INPUT: "not among the model's inputs",
+}
+
+
+def trained(training: Fleet, recipe: TrainingOptions, progress: Progress) -> Detector:
+    detector = train_detector(training, recipe, progress)
+    say_what_was_left_out(detector, training, progress)
+    return detector
+
+
+def say_what_was_left_out(detector: Detector, training: Fleet, progress: Progress) -> None:
+    for reason, why in _WHY_LEFT_OUT.items():
+        if names := [
+            training.catalogue[each.feature].label for each in detector.card.left_out if each.reason == reason
+        ]:
+            progress.say(f"Left out of the score, and watched only for a gross change: {', '.join(names)} ({why}).")
 
 
 def kept_detector(training: Fleet, recipe: TrainingOptions, progress: Progress) -> Detector:
     """The detector for this content and recipe, trained now unless an earlier run did it."""
+    if recipe.until:  # so that next week's longer export finds the same detector
+        training = flown_until(training, recipe.until)
     folder = _KEPT / f"trained-{content_id(content_hash(training), training.catalogue, recipe, reportgen.__version__)}"
     if not (folder / DESCRIPTION).is_file():
-        detector = train_detector(training, recipe, progress)
+        detector = trained(training, recipe, progress)
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):
             if not (folder / DESCRIPTION).is_file():

@@ -17,7 +17,7 @@ from reportgen.store.workspace import claim
 
 def evaluate(options: EvaluateOptions, progress: Progress) -> RunResult:
     previous = Previous(options.previous) if options.previous else None
-    analysis, settings = load_analysis(options, Settings(), previous, progress)
+    analysis, settings = load_analysis(options, Settings(), previous, progress, keep_readings=0)
     fleet = analysis.fleet
     analysis = replace(analysis, memory=untold(analysis.memory, previous.memory(fleet) if previous else None))
     run_id = run_id_of(fleet, analysis.detector, settings)

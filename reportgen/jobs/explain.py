@@ -19,8 +19,8 @@ from reportgen.progress import Progress
 
 _WHY_UNSCORED = {
     Unscored.TOO_FEW_CYCLES: "too few cycles lead up to it to fill a window",
-    Unscored.MISSING_DATA: "its window has a missing or non-finite value",
-    Unscored.OUTSIDE_DOMAIN: "its window was flown at settings outside the detector's domain",
+    Unscored.MISSING_DATA: "too many of its readings are missing",
+    Unscored.OUTSIDE_DOMAIN: "it was flown at settings outside the detector's domain",
     Unscored.DOES_NOT_FIT: "the engine's readings do not fit the detector",
 }
 
@@ -29,7 +29,7 @@ def explain(options: ExplainOptions, progress: Progress) -> CycleExplanation:
     stored = open_run(options.run)
     detector = stored.detector
     settings = replace(stored.settings, engines=select_engines(stored.fleet, [options.engine]))
-    [found] = analyse(stored.fleet, detector, settings).engines.values()
+    [found] = analyse(stored.fleet, detector, settings, may_refuse=False).engines.values()
     row = _scored_row(found.scored, options.cycle)
     explanation: CycleExplanation = CycleTask([window_at(found.scored, row)], stored.problem.by_cell).explain(detector)[
         0

@@ -2,7 +2,7 @@
 
 from reportgen.detector.bundle import Detector
 from reportgen.jobs.data import read_data
-from reportgen.jobs.detector_folders import occupant_of, save_over
+from reportgen.jobs.detector_folders import occupant_of, save_over, say_what_was_left_out
 from reportgen.jobs.options.detectors import ImportOptions
 from reportgen.progress import Progress
 from reportgen.training.importing.importer import import_detector
@@ -22,4 +22,5 @@ def import_model(options: ImportOptions, progress: Progress) -> Detector:
         scaled=options.scaled,
         histories=options.histories,
     )
+    say_what_was_left_out(detector, fleet, progress)
     return save_over(occupant, detector, fleet, options.out)

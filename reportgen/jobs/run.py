@@ -10,7 +10,6 @@ from reportgen.jobs.sources import load_analysis
 from reportgen.parallel.pool import Pool, open_pool
 from reportgen.parallel.worker import Failure
 from reportgen.pipeline import tasks
-from reportgen.pipeline.analysis import Analysis
 from reportgen.pipeline.cases import engine_summary, make_context
 from reportgen.pipeline.identity import run_id_of
 from reportgen.pipeline.journal import Journal, folder_of
@@ -26,6 +25,7 @@ from reportgen.pipeline.recording import (
     stage_results,
 )
 from reportgen.pipeline.result_files import HEADERS, table_parts
+from reportgen.pipeline.results import Analysis
 from reportgen.pipeline.schedule import Production
 from reportgen.pipeline.starter_log import STARTER_LOG, starter_log
 from reportgen.progress import Progress
@@ -38,6 +38,8 @@ from reportgen.store.briefs import BRIEFS
 from reportgen.store.record import Document, Settings, encode_json
 from reportgen.store.workspace import Workspace, claim
 
+_READINGS_KEPT = 20_000_000  # about 700 MB; engines beyond them are scored again when their reports are made
+
 
 def run(options: RunOptions, progress: Progress) -> RunResult:
     look = load_look(
@@ -47,7 +49,7 @@ def run(options: RunOptions, progress: Progress) -> RunResult:
     settings = _settings(options, look)
     with open_pool(options.jobs, options.scheduler, preload=tasks.preloads(settings.formats)) as pool:
         check_ready(look, settings.languages, settings.formats)
-        analysis, settings = load_analysis(options, settings, previous, progress)
+        analysis, settings = load_analysis(options, settings, previous, progress, keep_readings=_READINGS_KEPT)
         run_id = run_id_of(analysis.fleet, analysis.detector, settings, look)
         with claim(output_folder(options.out, analysis.fleet, run_id)) as workspace:
             if record := workspace.finished(run_id, replace=options.replace):

@@ -3,10 +3,9 @@
 from reportgen.detector.bundle import Detector
 from reportgen.fleet.datasets.demo import demo_training_fleet
 from reportgen.jobs.data import read_data
-from reportgen.jobs.detector_folders import occupant_of, occupied, save_over
+from reportgen.jobs.detector_folders import occupant_of, occupied, save_over, trained
 from reportgen.jobs.options.detectors import TrainOptions
 from reportgen.progress import Progress
-from reportgen.training.train import train_detector
 
 
 def train(options: TrainOptions, progress: Progress) -> Detector:
@@ -15,4 +14,4 @@ def train(options: TrainOptions, progress: Progress) -> Detector:
     origin = ({source.name: source.sha256 for source in fleet.sources}, options.recipe, options.seed)
     if occupant and (occupant.card.sources, occupant.card.recipe, occupant.card.seed) != origin:
         raise occupied(options.out)  # known without training
-    return save_over(occupant, train_detector(fleet, options.training, progress), fleet, options.out)
+    return save_over(occupant, trained(fleet, options.training, progress), fleet, options.out)

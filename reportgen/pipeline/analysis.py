@@ -1,170 +1,122 @@
-"""Scores, statuses, forecasts and standings for a fleet: all that a run knows before it explains."""
+"""From histories to an analysis, a few engines at a time, so that a large fleet's readings are never all in memory."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
-from functools import cached_property, partial
+from functools import partial
 
-import numpy as np
-
-from reportgen.assess.fleet import assess_fleet
+from reportgen.assess.ageing import ageing_signs, check_ageing
+from reportgen.assess.fleet import assess_fleet, newest_date
 from reportgen.assess.outcomes import outcome
-from reportgen.assess.results import Ageing, Assessment, Outcome
+from reportgen.assess.partners import with_partners
 from reportgen.detector.bundle import Detector
-from reportgen.detector.fingerprints import shared_engines
-from reportgen.detector.metrics import evaluate_detection
-from reportgen.detector.results import Detection, ScoredEngine
+from reportgen.detector.results import ScoredEngine
 from reportgen.detector.scoring import score_fleet
-from reportgen.detector.validation.misfit import score_checked
+from reportgen.detector.validation.misfit import checked
 from reportgen.errors import InputError
-from reportgen.fleet.history import Fleet, History, natural_order
+from reportgen.fleet.history import Fleet, History
 from reportgen.forecast.due import is_due, with_forecast
 from reportgen.forecast.engine import forecast_engine
-from reportgen.forecast.plan import make_plan
-from reportgen.forecast.results import Forecast, Plan, Withheld
+from reportgen.pipeline.results import Analysis, Engine, alone, without_readings
 from reportgen.review.changes import compare
 from reportgen.review.handling import State, handle
 from reportgen.review.memory import Acknowledgement, Memory
-from reportgen.review.news import urgency
-from reportgen.review.results import Change, Handling, Standing
+from reportgen.review.results import Change, Standing
 from reportgen.store.names import engine_folders
 from reportgen.store.record import Settings
 from reportgen.tables.cells import engine_id
 
+__all__ = ["Analysis", "analyse", "judge", "select_engines"]
 
-@dataclass(frozen=True, eq=False)
-class Engine:
-    id: str
-    folder: str
-    scored: ScoredEngine  # in a large fleet without its readings, which `Analysis.whole` gives
-    assessment: Assessment
-    outcome: Outcome | None
-    forecast: Forecast
-    handling: Handling
+_ROWS_AT_ONCE = 50_000
 
 
-@dataclass(frozen=True, eq=False)
-class Analysis:
-    fleet: Fleet
-    detector: Detector
-    engines: dict[str, Engine]  # those asked for, in the fleet's order
-    as_of: date | None
-    changes: tuple[Change, ...]
-    memory: Memory  # for the next run
-    ageing: Ageing | None
-
-    @cached_property
-    def detection(self) -> Detection | None:
-        return evaluate_detection([engine.scored for engine in self.engines.values()])
-
-    @cached_property
-    def ranked(self) -> list[Engine]:
-        return sorted(self.engines.values(), key=_rank)
-
-    @cached_property
-    def plan(self) -> Plan | None:
-        flying = (engine for engine in self.engines.values() if engine.handling.standing is not Standing.REMOVED)
-        return make_plan({engine.id: engine.forecast for engine in flying}, self.as_of)
-
-    @cached_property
-    def change_of(self) -> dict[str, Change]:
-        return {change.engine: change for change in self.changes}
-
-    @cached_property
-    def training_engines(self) -> int:
-        """Of the engines asked for, those that the detector was made from."""
-        histories = tuple(engine.scored.history for engine in self.engines.values())
-        return len(dict(shared_engines(self.detector.card, replace(self.fleet, histories=histories))))
-
-    def whole(self, engine: Engine) -> ScoredEngine:
-        return engine.scored
+def analyse(
+    fleet: Fleet,
+    detector: Detector,
+    settings: Settings,
+    previous: Memory | None = None,
+    *,
+    keep_readings: float = math.inf,
+    may_refuse: bool = True,
+) -> Analysis:
+    # The whole fleet is checked even for a few engines, since a misfit may show only in the whole.
+    physical = checked(detector, fleet, scaled=settings.scaled, may_refuse=may_refuse)
+    wanted = set(settings.engines or ())
+    histories = [history for history in physical.histories if history.engine in wanted or not wanted]
+    scored = (each for few in _batches(histories) for each in score_fleet(detector, replace(physical, histories=few)))
+    return judge(scored, fleet, detector, settings, previous, keep_readings)
 
 
-def analyse(fleet: Fleet, detector: Detector, settings: Settings, previous: Memory | None = None) -> Analysis:
-    # The whole fleet is scored even for a few engines, since a misfit may show only in the whole.
-    return judge(score_checked(detector, fleet, scaled=settings.scaled), fleet, detector, settings, previous)
+def _batches(histories: Sequence[History]) -> Iterator[tuple[History, ...]]:
+    first = rows = 0
+    for end, history in enumerate(histories, 1):
+        rows += len(history.cycles)
+        if rows >= _ROWS_AT_ONCE or end == len(histories):
+            yield tuple(histories[first:end])
+            first, rows = end, 0
 
 
 def judge(
-    scored: Sequence[ScoredEngine], fleet: Fleet, detector: Detector, settings: Settings, previous: Memory | None = None
+    scored: Iterable[ScoredEngine],
+    fleet: Fleet,
+    detector: Detector,
+    settings: Settings,
+    previous: Memory | None = None,
+    keep_readings: float = math.inf,
 ) -> Analysis:
-    """All that follows from the scores."""
-    as_of = settings.as_of or newest_date(fleet)
+    """All that follows from the scores. Past so many readings, each engine's are let go once it is assessed."""
+    as_of, absent = settings.as_of or newest_date(fleet), set(fleet.absent)
     folders = engine_folders([history.engine for history in fleet.histories])
-    wanted, absent = set(settings.engines or folders), set(fleet.absent)
     remembered = {name: each for name, each in previous.engines.items() if name in folders} if previous else {}
 
-    def states(part: Sequence[ScoredEngine], day: date | None) -> Iterator[tuple[ScoredEngine, State]]:
-        assessments = assess_fleet(part, detector, fleet, as_of=day, wanted=wanted)
-        for each in part:
-            if found := assessments.get(each.history.engine):
-                forecast = forecast_engine(each, found, detector, fleet)
-                found = with_forecast(found, forecast, each.history, day, settings.review_days)
-                yield each, State(found, forecast, is_due(forecast, day, settings.review_days))
+    def state(engine: ScoredEngine, day: date | None) -> State:
+        own = alone(fleet, engine)
+        [found] = assess_fleet([engine], detector, own, as_of=day).values()
+        forecast = forecast_engine(engine, found, detector, own)
+        found = with_forecast(found, forecast, engine.history, day, settings.review_days)
+        return State(found, forecast, is_due(forecast, day, settings.review_days))
 
-    def state_at(history: History, now: State, held: Acknowledgement) -> State:
-        if held.seen_cycle >= history.cycles[-1] and held.day is None:
+    def state_at(engine: ScoredEngine, now: State, held: Acknowledgement) -> State:
+        if held.seen_cycle >= now.assessment.last_cycle and held.day is None:
             return now
-        past = up_to(history, held.seen_cycle)
-        day = held.day or past.date_of(int(past.cycles[-1]))
-        [(_, then)] = states(score_fleet(detector, replace(fleet, histories=(past,))), day)
-        return then
+        [past] = score_fleet(
+            detector, replace(alone(fleet, engine), histories=(engine.history.up_to(held.seen_cycle),))
+        )
+        return state(past, held.day)
 
-    engines = {}
-    for each, now in states(scored, as_of):
-        history, name = each.history, each.history.engine
-        handling, remembered[name] = handle(now, history, remembered.get(name), partial(state_at, history, now))
-        handling = replace(handling, is_missing=name in absent)
-        found = now.assessment
-        engines[name] = Engine(name, folders[name], each, found, outcome(each, found), now.forecast, handling)
+    engines, signs = {}, []
+    for each in scored:
+        history, name, now = each.history, each.history.engine, state(each, as_of)
+        handling, remembered[name] = handle(now, history, remembered.get(name), partial(state_at, each, now))
+        signs.append(ageing_signs(each, now.assessment, detector))
+        keep_readings -= each.readings.size
+        engines[name] = Engine(
+            name,
+            folders[name],
+            each if keep_readings >= 0 else without_readings(each),
+            now.assessment,
+            outcome(each, now.assessment),
+            now.forecast,
+            replace(handling, is_missing=name in absent),
+        )
+    # Only among the engines asked for, as a report must not name one that --engines left out.
+    paired = with_partners({name: engine.assessment for name, engine in engines.items()}, fleet)
+    engines = {name: replace(engine, assessment=paired[name]) for name, engine in engines.items()}
     memory = Memory(remembered, tuple(name for name in folders if name not in remembered))
-    return Analysis(fleet, detector, engines, as_of, _changes(previous, engines, settings), memory, None)
+    changes = _changes(previous, engines, settings) if previous else ()
+    return Analysis(fleet, detector, engines, as_of, changes, memory, check_ageing(signs, detector))
 
 
-def newest_date(fleet: Fleet) -> date | None:
-    days = (history.dates[~np.isnat(history.dates)] for history in fleet.histories if history.dates is not None)
-    return max((each.max().astype("datetime64[D]").item() for each in days if len(each)), default=None)
-
-
-def up_to(history: History, cycle: int) -> History:
-    """As an export made after that cycle would have given it."""
-    rows = slice(max(int(history.cycles.searchsorted(cycle, "right")), 1))
-    marks = {
-        name: tuple(each for each in getattr(history, name) if each <= cycle)
-        for name in ("shop_visits", "washes", "repairs")
-    }
-    gaps = (replace(gap, last_cycle=min(gap.last_cycle, cycle)) for gap in history.gaps if gap.first_cycle <= cycle)
-    return replace(
-        history,
-        cycles=history.cycles[rows],
-        values=history.values[rows],
-        dates=None if history.dates is None else history.dates[rows],
-        gaps=tuple(gaps),
-        **marks,
-    )
-
-
-def _changes(previous: Memory | None, engines: dict[str, Engine], settings: Settings) -> tuple[Change, ...]:
+def _changes(previous: Memory, engines: dict[str, Engine], settings: Settings) -> tuple[Change, ...]:
     """An engine that --engines left out, then or now, is neither new nor missing, and nor is one that was removed."""
-    if previous is None:
-        return ()
     before = {name: each.status for name, each in previous.engines.items() if name in engines or not settings.engines}
     now = {name: engine.assessment.status for name, engine in engines.items()}
     absent = {name for name, engine in engines.items() if engine.handling.is_missing}
     silent = {name for name, engine in engines.items() if engine.handling.standing is Standing.REMOVED}
     silent.update(previous.unreported)
     return tuple(change for change in compare(before, now, absent) if change.engine not in silent)
-
-
-def _rank(engine: Engine) -> tuple[object, ...]:
-    """Within a status by cycles left, and else by the score with suspect sensors set aside."""
-    found, forecast = engine.assessment, engine.forecast
-    left = math.inf if forecast.cycles_left is None else forecast.cycles_left
-    if forecast.withheld in (Withheld.OPEN_SHIFT, Withheld.UNFAMILIAR):
-        left = -1  # nobody can say that it has any time
-    is_removed = engine.handling.standing is Standing.REMOVED
-    return urgency(found.status), is_removed, left, -(found.judged_score or 0), natural_order(engine.id)
 
 
 def select_engines(fleet: Fleet, names: Sequence[str] | None) -> tuple[str, ...] | None:

@@ -10,9 +10,9 @@ from reportgen.detector.bundle import Detector
 from reportgen.detector.card import CaveatKind
 from reportgen.explainers.results import FleetSummary
 from reportgen.fleet.history import Catalogue, Fleet
-from reportgen.pipeline.analysis import Analysis, Engine
 from reportgen.pipeline.journal import Journal
 from reportgen.pipeline.result_files import ENGINES, EngineWork, engine_table
+from reportgen.pipeline.results import Analysis, Engine
 from reportgen.pipeline.tasks import Window
 from reportgen.render.inputs import Context, EngineSummary, FleetCase, Look
 from reportgen.store.record import Settings
@@ -51,7 +51,7 @@ def make_context(analysis: Analysis, run_id: str, created: datetime, settings: S
         watch_threshold=detector.watch_threshold,
         previous_run_id=settings.previous_run_id,
         as_of=analysis.as_of,
-        follows_own_level=getattr(detector.healthy, "follows_own_level", False),
+        follows_own_level=detector.healthy.follows_own_level,
     )
 
 

@@ -11,7 +11,7 @@ from reportgen.assess.results import Status
 from reportgen.detector.results import ScoredEngine
 from reportgen.explainers.results import Attribution, CycleExplanation
 from reportgen.parallel.worker import Failure
-from reportgen.pipeline.analysis import Analysis, Engine
+from reportgen.pipeline.results import Analysis, Engine
 from reportgen.pipeline.tasks import CycleTask, HealthyTask, LatestTask, SampleTask, Window, WindowTask
 
 SAMPLE_SIZE = 100
@@ -38,9 +38,12 @@ def split(kind: type[_T], windows: Sequence[Window], *, by_cell: bool = False) -
 
 
 def latest_row(engine: Engine) -> int | None:
-    """The last scored row of an engine on watch, unless it is flagged and so explained anyway."""
+    """The last scored row of an engine on watch or in alert, unless it is flagged and so explained anyway."""
     rows = np.flatnonzero(np.isfinite(engine.scored.scores))
-    is_wanted = engine.assessment.status is Status.WATCH and len(rows) and not engine.scored.flagged[rows[-1]]
+    # An alert needs it too: a shift may raise one before any cycle is flagged.
+    is_wanted = (
+        engine.assessment.status in (Status.WATCH, Status.ALERT) and len(rows) and not engine.scored.flagged[rows[-1]]
+    )
     return int(rows[-1]) if is_wanted else None
 
 

@@ -14,8 +14,8 @@ from reportgen.explainers import storing
 from reportgen.explainers.ranking import leading_sensors
 from reportgen.explainers.results import CycleExplanation
 from reportgen.pipeline import result_files
-from reportgen.pipeline.analysis import Analysis, Engine
 from reportgen.pipeline.result_files import ATTRIBUTIONS, CHECKS, EXPLANATIONS, HEADERS, SCORES, EngineWork
+from reportgen.pipeline.results import Analysis, Engine
 from reportgen.store.workspace import Workspace
 
 REUSABLE = "explanations.msgpack"

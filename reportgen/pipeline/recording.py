@@ -16,8 +16,8 @@ from reportgen.detector.bundle import detector_files
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
 from reportgen.fleet.snapshot import fleet_parts
-from reportgen.pipeline.analysis import Analysis, Engine
 from reportgen.pipeline.result_files import ATTRIBUTIONS, ENGINES, EVENTS, FORECASTS, METRICS, SCORES, EngineWork
+from reportgen.pipeline.results import Analysis, Engine
 from reportgen.review.memory import MEMORY
 from reportgen.store.record import (
     FORMAT_VERSION,

@@ -13,7 +13,7 @@ from reportgen.explainers.results import CycleExplanation
 from reportgen.explainers.storing import CHECK_NAMES, FIGURE_COLUMNS
 from reportgen.fleet.history import Catalogue
 from reportgen.forecast.figures import judge
-from reportgen.pipeline.analysis import Analysis, Engine
+from reportgen.pipeline.results import Analysis, Engine
 from reportgen.review.results import Standing
 from reportgen.store.record import encode_json
 from reportgen.store.tables import csv_lines, guard, number_lines

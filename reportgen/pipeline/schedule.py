@@ -11,10 +11,10 @@ from typing import Any
 from reportgen.detector.results import ScoredEngine
 from reportgen.parallel.pool import Pool
 from reportgen.parallel.worker import Failure, Task
-from reportgen.pipeline.analysis import Analysis, Engine
 from reportgen.pipeline.cases import fleet_case, shap_summary
 from reportgen.pipeline.explaining import Explained, Explaining, latest_row, sample_tasks
 from reportgen.pipeline.journal import Journal
+from reportgen.pipeline.results import Analysis, Engine
 from reportgen.pipeline.tasks import CycleTask, EngineTask, FleetTask, SampleTask, WindowTask
 from reportgen.progress import Progress
 from reportgen.render.inputs import EngineCase

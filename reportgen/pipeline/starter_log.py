@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reportgen.fleet.history import Catalogue
 from reportgen.fleet.log import log_rows
-from reportgen.pipeline.analysis import Analysis, Engine
+from reportgen.pipeline.results import Analysis, Engine
 from reportgen.review.results import Standing
 from reportgen.store.tables import csv_lines, guard
 

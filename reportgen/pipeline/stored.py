@@ -16,10 +16,11 @@ from reportgen.fleet.snapshot import fleet_from_files
 from reportgen.parallel.pool import open_pool
 from reportgen.parallel.worker import Failure
 from reportgen.pipeline import tasks
-from reportgen.pipeline.analysis import Analysis, analyse, judge
+from reportgen.pipeline.analysis import analyse, judge
 from reportgen.pipeline.cases import make_context, make_look
 from reportgen.pipeline.explaining import split, window_at
 from reportgen.pipeline.recording import DETECTOR, INPUTS, LOGO
+from reportgen.pipeline.results import Analysis
 from reportgen.render.inputs import Context
 from reportgen.store.record import RunRecord, Settings, is_intact, read_record
 
@@ -39,7 +40,7 @@ class StoredRun:
     @cached_property
     def analysis(self) -> Analysis:
         """Scores and statuses computed afresh, not read from `results/`."""
-        return analyse(self.fleet, self.detector, self.settings)
+        return analyse(self.fleet, self.detector, self.settings, may_refuse=False)  # it was accepted once
 
     def judge(self, scored: Sequence[ScoredEngine]) -> Analysis:
         return judge(scored, self.fleet, self.detector, self.settings)

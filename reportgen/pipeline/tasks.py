@@ -76,7 +76,7 @@ class CycleTask(WindowTask):
 
 
 class LatestTask(CycleTask):
-    """The latest cycle of an engine on watch, which is not flagged."""
+    """The latest cycle of an engine that needs attention, where it is not flagged."""
 
 
 class HealthyTask(WindowTask):
