@@ -27,7 +27,7 @@ _EVENT_OF = {
 def make_briefs(context: Context, engines: Sequence[EngineSummary]) -> Briefs:
     briefs: Briefs = {}
     for code in context.languages:
-        phrases = Phrases(load_language(code, context.look.templates), context.catalogue)
+        phrases = Phrases(load_language(code, context.look.templates), context.catalogue, context.follows_own_level)
         briefs[code] = {
             each.assessment.engine: phrases.brief(each.assessment, each.forecast, each.handling, each.fittings)
             for each in engines
@@ -40,6 +40,12 @@ def leading_event(found: Assessment) -> Event | None:
     return next((each for each in found.open_events if each.kind == _EVENT_OF.get(found.reason)), None)
 
 
+def is_also_on_watch(found: Assessment) -> bool:
+    """A fault in the data outranks a watch, and must not hide it."""
+    is_open = found.open_episode is not None or any(each.level == Status.WATCH for each in found.open_events)
+    return is_open and found.status in (Status.CHECK_DATA, Status.NOT_ASSESSED)
+
+
 def shown_forecast(found: Assessment, forecast: Forecast, handling: Handling | None) -> Forecast:
     """None for a removed engine, and no reassuring "more than" for one whose present condition is not known."""
     is_unknown = found.status == Status.NOT_ASSESSED or (handling is not None and handling.is_missing)
@@ -48,7 +54,8 @@ def shown_forecast(found: Assessment, forecast: Forecast, handling: Handling | N
 
 
 class Phrases:
-    def __init__(self, language: Language, catalogue: Catalogue) -> None:
+    def __init__(self, language: Language, catalogue: Catalogue, follows_own_level: bool = False) -> None:
+        self._follows_own_level = follows_own_level
         self._language, self._names = language, Names(language, catalogue)
 
     def brief(
@@ -72,17 +79,15 @@ class Phrases:
         _, event = self._language.gettext, leading_event(found)
         silence = self._language.ngettext("no data for %(num)s day", "no data for %(num)s days", found.silent_days or 0)
         if found.reason == Reason.STALE:
-            return capitalised(silence)
-        if found.reason == Reason.WEAR:
-            said = _("Advanced wear") if found.status == Status.ALERT else _("Early wear")
-            said = self._typical(said, event.cause if event and event.cause else found.pattern)
+            said = capitalised(silence)
+        elif found.reason == Reason.WEAR and not self._follows_own_level:
+            said = self._typical(_("Advanced wear") if found.status == Status.ALERT else _("Wear"), found.pattern)
         elif event:
             said = self.event(event)
-        elif found.reason == Reason.QUIET and found.status != Status.NORMAL:
-            said = _("Needs attention")
         else:
             said = {
                 Reason.QUIET: _("Nothing abnormal"),
+                Reason.WEAR: _("Lasting high score"),
                 Reason.SHIFT: _("Shift"),
                 Reason.LIMIT: _("Limit passed"),
                 Reason.LIMIT_DUE: _("Nearing a limit"),
@@ -95,12 +100,18 @@ class Phrases:
                 Reason.OUTSIDE_DOMAIN: _("Flown in conditions that the detector does not know"),
                 Reason.DOES_NOT_FIT: _("Readings do not fit the detector"),
             }[found.reason]
-        return f"{said}; {silence}" if found.silent_days else said
+        if is_also_on_watch(found):
+            said += "; " + (
+                _("its scores so far are high") if found.reason == Reason.TOO_FEW_CYCLES else _("also on watch")
+            )
+        return f"{said}; {silence}" if found.silent_days and found.reason != Reason.STALE else said
 
     def event(self, event: Event) -> str:
         """What kind of change it is, without its amounts."""
         _ = self._language.gettext
         match event.kind:
+            case EventKind.WEAR if self._follows_own_level:  # it may as well be damage from before the record began
+                return _("Steady, but worse than any engine in training")
             case EventKind.WEAR:
                 return self._typical(_("Wear"), event.cause)
             case EventKind.SHIFT:
@@ -261,7 +272,7 @@ class Phrases:
         }[why]
 
     def next_step(self, found: Assessment, forecast: Forecast) -> str:
-        return NextStep(self._language).of(found, leading_event(found), forecast)
+        return NextStep(self._language, self._follows_own_level).of(found, leading_event(found), forecast)
 
     def handling(self, handling: Handling | None) -> str:
         """`In hand: Borescope booked (J. Ortiz, 3 Jan 2027)`, or why that no longer holds."""

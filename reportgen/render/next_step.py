@@ -11,8 +11,8 @@ _CANNOT_WAIT = ("fan_damage", "core_vibration", "oil_system")  # these can end i
 
 
 class NextStep:
-    def __init__(self, language: Language) -> None:
-        self._language = language
+    def __init__(self, language: Language, follows_own_level: bool) -> None:
+        self._language, self._follows_own_level = language, follows_own_level
 
     def of(self, found: Assessment, event: Event | None, forecast: Forecast) -> str:
         """`event` is the one that the engine's reason speaks of."""
@@ -28,7 +28,9 @@ class NextStep:
         elif found.reason == Reason.LIMIT:
             steps = [_("Confirm the reading and apply the manual’s procedure for this limit before the next flight.")]
         elif found.reason == Reason.LIMIT_DUE or (found.reason == Reason.DUE and forecast.kind == ForecastKind.LIMIT):
-            when = self._deadline(forecast.to_limit or forecast) or _("before the limit is reached")
+            due = forecast.to_limit or forecast
+            is_imminent = due.low is not None and due.low <= _IMMINENT
+            when = _("now") if is_imminent else self._deadline(due) or _("before the limit is reached")
             steps = [_("Plan maintenance or a removal %(when)s.", when=when)]
         else:
             steps = self._wear_steps(found, forecast)
@@ -61,6 +63,12 @@ class NextStep:
         if to_failure and forecast.low is not None and forecast.low <= _IMMINENT and deadline:
             return [_("Before the next flight, %(action)s or remove the engine.", action=action)]
         removal = [_("Plan the removal %(when)s.", when=deadline)] if deadline else []
+        if found.reason == Reason.WEAR and self._follows_own_level:
+            when = self._within(_SOON) if found.status == Status.ALERT else _("at the next check")
+            return [
+                _("Confirm the indication %(when)s; if it is real, %(action)s.", when=when, action=action),
+                *removal,
+            ]
         if found.status == Status.ALERT:
             inspect = capitalised(_("%(when)s, %(action)s.", when=self._within(_SOON), action=action))
             return [inspect, *(removal or [_("Prepare for a removal.")])]

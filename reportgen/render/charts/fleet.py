@@ -59,9 +59,9 @@ def timeline(page: Page, plan: Plan, engines: Sequence[EngineSummary]) -> Drawin
     language, start = page.language, plan.start if plan.unit == "days" else None
     _ = language.gettext
     spans = np.array([_span(each.forecast, plan) for each in engines])
-    marks = [each.within for each in plan.removals]
-    horizon = max(marks, default=90)
-    across = axes.Scale(0, float(np.clip(1.04 * np.nanmax(spans[:, :2]), 1.15 * horizon, 4 * horizon)))
+    period, horizon = plan.removals[0].within, plan.removals[-1].within
+    across = axes.Scale(0, float(np.clip(1.04 * np.nanmax(spans[:, :2]), 1.15 * horizon, 2.15 * horizon)))
+    ticks = range(0, int(across.high) + 1, period)
     ids = axes.row_labels([each.assessment.engine for each in engines])
     dues = [language.date(each.forecast.due_date) if start else language.number(each.forecast.low) for each in engines]
     heading = _("Due") if start else _("At least")
@@ -69,7 +69,7 @@ def timeline(page: Page, plan: Plan, engines: Sequence[EngineSummary]) -> Drawin
     listed = "; ".join(f"{engine}: {due}" for engine, due in zip(ids, dues, strict=True))
     description = _("Engines in the order in which they fall due. %(list)s.", list=listed)
     drawing = Drawing(description, bottom + 36, axes.margin_for(ids) + 4, axes.margin_for([*dues, heading]) + 6)
-    drawing.shapes.append(Lines([[(across(mark), top), (across(mark), bottom)] for mark in (0, *marks)], d.GRID, 0.8))
+    drawing.shapes.append(Lines([[(across(mark), top), (across(mark), bottom)] for mark in ticks], d.GRID, 0.8))
     drawing.labels.append(Label(heading, 1, 10, "end", drawing.right, bold=True))
     for row, (engine, (low, middle, high)) in enumerate(zip(engines, spans, strict=True)):
         y, (colour, tint) = top + _PLAN_ROW * (row + 0.5), _COLOURS[engine.assessment.status]
@@ -84,9 +84,8 @@ def timeline(page: Page, plan: Plan, engines: Sequence[EngineSummary]) -> Drawin
             drawing.labels.append(Label("→", 1, y, "end", -2, colour))
         drawing.labels.append(Label(ids[row], 0, y, "end", -8, d.INK, bold=True))
         drawing.labels.append(Label(dues[row], 1, y, "end", drawing.right, d.INK))
-    ticks = marks if across.high < 2 * horizon else across.ticks(4)[1:]
     title = _("Days from %(date)s", date=language.date(start)) if start else _("Cycles from the last reading")
-    axes.add_bottom_axis(drawing, bottom, {across(tick): f"{tick:.0f}" for tick in (0, *ticks)}, title)
+    axes.add_bottom_axis(drawing, bottom, {across(tick): str(tick) for tick in ticks}, title)
     return drawing
 
 

@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from reportgen.assess.results import Status
-from reportgen.render.fleet_sections.story import MISSING, FleetStory, is_also_on_watch, is_missing, standing_of
+from reportgen.render.brief import is_also_on_watch
+from reportgen.render.fleet_sections.story import MISSING, FleetStory, is_missing, standing_of
 from reportgen.render.report import view
 from reportgen.review.results import ChangeKind, Standing
 

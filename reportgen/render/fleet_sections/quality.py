@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.assess.results import FindingKind
+from reportgen.assess.results import Finding, FindingKind
 from reportgen.detector.results import Unscored
 from reportgen.explainers.checks import CHECKS
 from reportgen.fleet.history import Gap, GapKind
@@ -77,7 +77,12 @@ def _checks(story: FleetStory) -> str:
 
 def _remarks(story: FleetStory, engine: EngineSummary) -> list[str]:
     page, language = story.page, story.language
-    findings = [each for each in engine.assessment.findings if each.kind != FindingKind.GAPS]
+    by_sensor: dict[tuple[str | None, FindingKind], list[Finding]] = {}
+    for each in engine.assessment.findings:
+        alike = by_sensor.setdefault((each.feature and page.names.feature(each.feature).sensor, each.kind), [])
+        if not alike or alike[0].feature == each.feature:  # and not the same fault in another phase
+            alike.append(each)
+    findings = [each for (_, kind), alike in by_sensor.items() for each in alike if kind != FindingKind.GAPS]
     is_routine = len(engine.gaps) > _MOST_FAULTS
     gaps = [gap for gap in engine.gaps if not is_routine or gap.kind == GapKind.CONFLICTING_ROWS]
     said = [finding_sentence(page, each, engine.cycles) for each in findings[:_MOST_FAULTS]]

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from reportgen.assess.results import Assessment, EventKind, Reason, Status
 from reportgen.forecast.results import Forecast
-from reportgen.render.brief import Phrases, leading_event, shown_forecast
+from reportgen.render.brief import Phrases, is_also_on_watch, leading_event, shown_forecast
 from reportgen.render.charts.drawing import Drawing
 from reportgen.render.charts.fleet import trends
 from reportgen.render.inputs import EngineSummary, FleetCase
@@ -51,7 +51,7 @@ class EngineRow:
 class FleetStory:
     def __init__(self, page: Page, case: FleetCase) -> None:
         self.page, self.case, self.language = page, case, page.language
-        self.phrases = Phrases(page.language, page.context.catalogue)
+        self.phrases = Phrases(page.language, page.context.catalogue, page.context.follows_own_level)
         self.engines = sorted(case.engines, key=lambda each: list(Standing).index(standing_of(each)))
         self.attention = [each for each in self.engines if standing_of(each) not in (Standing.QUIET, Standing.REMOVED)]
         drawn = zip(self.engines, trends(page, self.engines), strict=True)
@@ -102,8 +102,6 @@ class FleetStory:
         if _is_suspect(found) and (score := _sound_score(found)) is not None:
             text = self.language.significant(score)
             said.append(_("Without the suspect readings the score is %(score)s.", score=text))
-        if is_also_on_watch(found):
-            said.append(_("It is also on watch."))
         if swap := phrases.swap(found, engine.fittings):
             said.append(_("Swapped: %(swap)s.", swap=swap))
         if found.status == Status.NORMAL and found.flagged_cycles:
@@ -152,12 +150,6 @@ def standing_of(engine: EngineSummary) -> Standing:
 
 def is_missing(engine: EngineSummary) -> bool:
     return bool(engine.handling and engine.handling.is_missing and engine.handling.standing != Standing.REMOVED)
-
-
-def is_also_on_watch(found: Assessment) -> bool:
-    """A fault in the data outranks a watch, and must not hide it."""
-    is_open = found.open_episode is not None or any(each.level == Status.WATCH for each in found.open_events)
-    return is_open and found.status in (Status.CHECK_DATA, Status.NOT_ASSESSED)
 
 
 def _groups(engine: EngineSummary) -> list[str]:

@@ -6,7 +6,17 @@ from itertools import product
 
 import pytest
 
-from reportgen.assess.results import EventKind, Finding, FindingKind, Move, Partner, Reason, Status, WearPattern
+from reportgen.assess.results import (
+    Episode,
+    EventKind,
+    Finding,
+    FindingKind,
+    Move,
+    Partner,
+    Reason,
+    Status,
+    WearPattern,
+)
 from reportgen.fleet.history import Fitting
 from reportgen.forecast.results import Forecast, ForecastKind, Withheld
 from reportgen.render.brief import Phrases, make_briefs
@@ -76,6 +86,19 @@ def test_a_sensor_that_moved_in_two_phases_is_given_once_with_its_phase():
 )
 def test_wear_is_as_urgent_as_its_time_left(forecast, step):
     assert ENGLISH.next_step(assessment("1", Status.ALERT, Reason.WEAR, pattern=WearPattern.HPC), forecast) == step
+
+
+def test_a_level_beyond_the_training_fleet_is_not_called_wear():
+    found = assessment("1", Status.ALERT, Reason.WEAR, event(EventKind.WEAR, Status.ALERT))
+    brief = Phrases(load_language("en"), review.CATALOGUE, follows_own_level=True).brief(found, Forecast())
+    assert brief.reason == "Steady, but worse than any engine in training"
+    assert brief.next_step.startswith("Confirm the indication within 5 flights")
+
+
+def test_a_short_history_with_high_scores_says_so():
+    high = (Episode(Status.WATCH, 10, 10, 11, is_open=True),)
+    found = assessment("1", Status.NOT_ASSESSED, Reason.TOO_FEW_CYCLES, episodes=high)
+    assert ENGLISH.reason(found) == "Too few flights to judge; its scores so far are high"
 
 
 def test_a_shift_is_as_urgent_as_its_size_and_cause():

@@ -84,7 +84,8 @@ def test_new_comes_before_open_before_in_hand_and_each_engine_once(text):
         "0.2 (0 to 1) 0.7 (0 to 1) 1.1 (1 to 2)",
         "7 engines that need attention have no forecast",
         "240 (110–420) due 26 Jan 2027",
-        "Without the suspect readings the score is 0.250. It is also on watch.",
+        "Suspect sensor; also on watch.",
+        "Without the suspect readings the score is 0.250.",
         "Trained until 1 Nov 2026",
         "0.08 in 1,000 flights",
         "Constant in training: Oil pressure (take-off).",
@@ -155,6 +156,13 @@ def test_routine_gaps_are_counted_and_a_rare_one_is_named():
     assert "Flown, but not in the data: 299." in text
     assert "No readings at" not in text
     assert "No readings at cycle 1." in text_of(review.fleet(engines=(replace(engine, gaps=gaps[:1]),)))
+
+
+def test_a_sensors_fault_in_two_phases_is_said_once():
+    (engine,) = only("probe")
+    (fault,) = engine.assessment.findings
+    found = replace(engine.assessment, findings=(fault, replace(fault, feature="egt@takeoff")))
+    assert text_of(review.fleet(engines=(replace(engine, assessment=found),))).count("stepped by") == 1
 
 
 def test_it_names_no_ignored_column_and_no_engine_that_it_does_not_report():
