@@ -8,12 +8,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from reportgen.arrays import Bools, Floats, Ints
 from reportgen.forecast.course import OUTCOMES, Course
 
-_BLOCK = 12  # readings that make one point; the two highest and two lowest are dropped
+# Readings that make one point, those dropped at each end, and the range of the rest and their mean's error in noise.
+_DENSE, _SPARSE = (12, 2, 1.59, 0.33), (5, 1, 0.99, 0.5)
 _SIDE = 4  # points on each side of a step
-_STEP = 2.8  # standard errors
+_STEP = 3.1  # standard errors
 _MEMORY = 160  # points
 _WASHES_REMEMBERED = 4
-_USUAL_RATE = 1 / 250  # noise deviations a cycle; a short history must show a faster fall to be believed
+_USUAL_RATE = 1 / 300  # noise deviations a cycle; a short history must show a faster fall to be believed
 _HORIZON = (1000, 4000)  # twice the history, within these
 _NEVER = 100_000
 
@@ -27,20 +28,27 @@ def to_limit(cycles: Ints, departure: Floats, room: Floats, washes: Ints) -> Cou
     """For one stretch between shop visits. The distance to the limit is `room`, which the conditions leave a healthy
     engine, plus the engine's `departure` from it."""
     rows = np.flatnonzero(np.isfinite(departure))
-    rows = rows[: len(rows) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
+    size, dropped, width, precision = _SPARSE if len(rows) > 15 and np.median(np.diff(cycles[rows[:16]])) > 3 else _DENSE
+    rows = rows[: len(rows) // size * size].reshape(-1, size)
     if len(rows) < _SIDE:
         return Course.empty(len(cycles))
     times = (cycles[rows] - cycles[0]).mean(axis=1)
-    ordered = np.sort(departure[rows], axis=1)
-    points = ordered[:, 2:-2].mean(axis=1)
-    noise = np.maximum(_recent_mean(ordered[:, -3] - ordered[:, 2], _MEMORY) / 1.59, 1e-9)
-    error = 0.33 * noise
+    middle = np.sort(departure[rows], axis=1)[:, dropped:-dropped]
+    points = middle.mean(axis=1)
+    noise = np.maximum(_recent_mean(middle[:, -1] - middle[:, 0], _MEMORY) / width, 1e-9)
+    error = precision * noise
     marked = np.isin(np.arange(len(rows)), cycles[rows[:, -1]].searchsorted(washes))
 
-    steps, recovered = _steps(points, error)
-    recovered &= ~_windows(np.r_[marked, False, False], 5, False).any(axis=1)[2:]  # a marked one counts once
-    rate, rate_error = _rate(times, points, error, steps | marked, noise * _USUAL_RATE)
-    lasting, lasting_error, period, since = _sawtooth(times, points, error, marked, recovered, rate)
+    overall, overall_error = _recent_rate(times, points, error, _MEMORY // 2)
+    least = np.fmax(1.3 * (overall - overall_error), 0)  # washes too slight to see hide some of the fall
+    rate = 2 * least
+    for _ in range(2):  # steps show better once the fall is known, and the fall once they are
+        steps, recovered = _steps(times, points, error, rate)
+        steps &= ~_windows(np.r_[marked, False, False], 5, False).any(axis=1)[2:]  # a marked one counts once
+        rate, rate_error = _rate(times, points, error, steps | marked, noise * _USUAL_RATE)
+        rate = np.where(least > 0, np.maximum(rate, least), rate)
+    recovered &= steps
+    lasting, lasting_error, period, since, last_trough = _sawtooth(times, points, error, marked, recovered, rate)
     for count in (36, 12):
         recent, recent_error = _recent_rate(times, points, error, count)
         faster = recent > 2 * np.maximum(rate, 0) + 4.5 * recent_error
@@ -51,10 +59,15 @@ def to_limit(cycles: Ints, departure: Floats, room: Floats, washes: Ints) -> Cou
     index = np.arange(len(rows))
     count = np.clip(index - np.maximum.accumulate(np.where(marked, index, -1)), 1, 5)
     level = _recent_mean(points, count) - rate * (now - _recent_mean(times, count))
+    # Washes cut each tooth at much the same depth, so the last trough speaks for the next as well as the slope does.
+    wait = np.maximum(period - since, 0.15 * period)
+    gain = last_trough - rate * lasting * (since + wait) - (level - rate * wait)
+    easing = np.nan_to_num(0.5 * gain / np.maximum(rate * wait, 1e-12)).clip(-0.4, 0.4) * (lasting < 1)
     level += _recent_mean(room[rows].mean(axis=1), 8)
     level_error = np.hypot(error / np.sqrt(count), 0.1 * noise)
 
-    inputs = np.stack([level, level_error, rate, rate_error, lasting, lasting_error, period, since + now - times])
+    doubt = np.minimum(0.03 + 2.2 * np.square(error / np.maximum(rate * period * (1 - lasting), error)), 0.3)  # faint teeth
+    inputs = np.stack([level, level_error, rate, rate_error, lasting, lasting_error, period, since + now - times, easing, doubt])
     draws = np.sort(_first_passage(*inputs[:, _SIDE - 1 :, None]), axis=1)
     figures = draws[:, [_DRAWS // 2, _DRAWS // 20 - 1, -_DRAWS // 20]]
     horizon = np.clip(2 * now[_SIDE - 1 :], *_HORIZON)
@@ -72,23 +85,28 @@ def _first_passage(
     lasting_error: Floats,
     period: Floats,
     since: Floats,
+    easing: Floats,
+    doubt: Floats,
 ) -> Floats:
     """Draws of the cycles left. The level falls at `rate` between washes, and keeps the share `lasting` of the fall."""
     level = level + level_error * _NORMAL[0]
-    rate = np.maximum(rate * np.exp(0.2 * _NORMAL[1]) + rate_error * _NORMAL[2], 1e-300)
+    rate = np.maximum(rate * np.exp(doubt * _NORMAL[1]) + rate_error * _NORMAL[2], 1e-300)
     loss = rate * period * np.clip(lasting + lasting_error * _NORMAL[3], 0.1, 1)  # from one trough to the next
     wait = np.maximum(period * np.exp(0.2 * _NORMAL[4]) - since, 0.3 * period * _EVEN[5])
-    trough = np.clip(level - rate * wait, 0, _NEVER * loss)
+    present = rate * (1 - easing)
+    trough = np.clip(level - present * wait, 0, _NEVER * loss)
     washes = np.ceil(trough / loss)
     later = wait + washes * period - (washes * loss - trough) / rate
-    return np.minimum(np.where(washes > 0, later, np.clip(level, 0, _NEVER * rate) / rate), _NEVER)
+    return np.minimum(np.where(washes > 0, later, np.clip(level, 0, _NEVER * present) / present), _NEVER)
 
 
-def _steps(points: Floats, error: Floats) -> tuple[Bools, Bools]:
+def _steps(times: Floats, points: Floats, error: Floats, rate: Floats) -> tuple[Bools, Bools]:
     """The points at which the level steps, and those at which it steps up. Each is known `_SIDE` + 2 points later."""
-    means = _recent_mean(points, _SIDE)
+    before, after = slice(_SIDE - 1, -_SIDE - 1), slice(2 * _SIDE, None)
+    means, when = _recent_mean(points, _SIDE), _recent_mean(times, _SIDE)
     rise = np.zeros(len(points))
-    rise[_SIDE:-_SIDE] = (means[2 * _SIDE :] - means[_SIDE - 1 : -_SIDE - 1]) / error[2 * _SIDE :] / np.sqrt(2 / _SIDE)
+    rise[_SIDE:-_SIDE] = means[after] - means[before] + rate[after] * (when[after] - when[before])
+    rise[_SIDE:-_SIDE] /= error[after] * np.sqrt(2 / _SIDE)
     size = np.abs(rise)
     nearby = _windows(np.r_[size, 0, 0], _SIDE + 3, 0)[2:]
     steps = (nearby.argmax(axis=1) == _SIDE) & ((rise > _STEP) | (rise < -2 * _STEP))
@@ -110,8 +128,9 @@ def _rate(times: Floats, points: Floats, error: Floats, steps: Bools, usual: Flo
 
 def _sawtooth(
     times: Floats, points: Floats, error: Floats, marked: Bools, recovered: Bools, rate: Floats
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """The share of the fall that washes don't give back, its error, their period, and the cycles since the last."""
+) -> tuple[Floats, ...]:
+    """The share of the fall that washes don't give back, its error, their period, the cycles since the last, and the
+    level just before it."""
     index = np.arange(len(points))
     washes = np.flatnonzero(marked | recovered)
     seen = washes.searchsorted(index - _SIDE - 2, "right")
@@ -120,15 +139,17 @@ def _sawtooth(
     span = np.maximum(times[last] - times[first], 1)
     midway = _recent_mean(points, 2 * _SIDE + 1)[np.minimum(index + _SIDE, index[-1])]
     fall = np.maximum(rate, 1e-12) * span
-    measured, measured_error = (midway[first] - midway[last]) / fall, np.hypot(0.7 * error / fall, 0.08)
-    usual, usual_error = np.where(seen > 0, 0.4, 0.55), np.where(seen > 0, 0.2, 0.35)
+    measured, measured_error = (midway[first] - midway[last]) / fall, np.hypot(0.7 * error / fall, 0.04)
+    usual, usual_error = np.where(seen > 0, 0.38, 0.55), np.where(seen > 0, 0.2, 0.35)
     trust = np.where(seen > 1, usual_error**2 / (usual_error**2 + measured_error**2), 0)
     lasting = usual + trust * (np.clip(measured, 0, 1) - usual)
 
     since = times - times[np.maximum(last, np.maximum.accumulate(np.where(marked, index, 0)))]
     longest = np.maximum(times[washes[np.minimum(seen, 1)]], since)
     period = np.where(seen > 1, span / np.clip(seen - 1, 1, _WASHES_REMEMBERED), np.maximum(1.15 * longest, 500))
-    return lasting, usual_error * np.sqrt(1 - trust), period, since
+    trough = _recent_mean(points, _SIDE)[last - 1] - rate * (times[last] - _recent_mean(times, _SIDE)[last - 1])
+    is_latest = (seen > 0) & (since == times - times[last])
+    return lasting, usual_error * np.sqrt(1 - trust), period, since, np.where(is_latest, trough, np.nan)
 
 
 def _recent_rate(times: Floats, points: Floats, error: Floats, count: int) -> tuple[Floats, Floats]:

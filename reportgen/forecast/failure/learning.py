@@ -10,12 +10,13 @@ from reportgen.detector.life_model import ForecastFigures, LifeModel, WearSpace
 from reportgen.forecast.failure import ensemble
 from reportgen.forecast.failure.prediction import BANDS, ODDS, figures_from, standardise, strangeness, to_target
 from reportgen.forecast.failure.summary import LONGEST, summarise
-from reportgen.forecast.failure.wear import Wear, fit_space, measure, smooth
+from reportgen.forecast.failure.wear import Wear, fit_space, measure, smooth, spells
 from reportgen.forecast.figures import figures_of
 
 FOLDS = 5
 _ROUND_NUMBERS = np.outer(10.0 ** np.arange(7), [1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6.4, 8]).ravel()
 _MOST_ROWS = 900_000  # of variations on the lives
+_TAIL = 0.065  # of one network; the mean of five errs less, and leaves about 0.05 in nested cross-validation
 _LANDMARKS = 96
 
 
@@ -98,12 +99,15 @@ def _measured(
     measured, wears = [], []
     for life in lives:
         wear = measure(space, life.departures, life.condition)
-        rows = np.flatnonzero((wear.weight > 0) & (life.ages[-1] - life.ages < 0.8 * LONGEST * horizon))
-        if len(rows):
-            ages, measures = life.ages[rows], wear.measures[rows]
-            curve = smooth(ages, measures)
+        found = list(spells(wear, 0, life.ages, horizon))
+        for rows, ages in found:
+            failed_here = life.failed and rows is found[-1][0]
+            end = int(ages[-1] + (life.end - life.ages[rows[-1]]) * failed_here)
+            recent = ages[-1] - ages < 0.8 * LONGEST * horizon
+            rows, ages = rows[recent], ages[recent]
+            measures, weight = wear.measures[rows], wear.weight[rows]
             measured.append(
-                _Measured(folds[life.engine], ages, measures, wear.weight[rows], curve, life.end, life.failed)
+                _Measured(folds[life.engine], ages, measures, weight, smooth(ages, measures), end, failed_here)
             )
             wears.append((wear, rows))
     return measured, wears
@@ -113,7 +117,7 @@ def _variations(lives: Sequence[_Measured], count: int, rng: np.random.Generator
     """A life's curve at a slightly different pace, with another's noise, so that no network learns noise by heart."""
     roughness = np.array([np.square(life.measures - life.curve).mean() for life in lives])
     follows_curve = roughness <= 1.3 * np.median(roughness)
-    donors = np.flatnonzero(follows_curve)
+    donors = np.flatnonzero(follows_curve & (roughness >= 0.5 * np.median(roughness)))
     for place in np.arange(count) % len(lives):
         life = lives[place]
         if follows_curve[place] and rng.random() < 0.85:
@@ -151,7 +155,7 @@ def _widening(trials: Floats, horizon: int, failures: int) -> Floats:
     """How far each half of the interval must stretch to hold, by Kaplan and Meier's estimate. Few failures add more."""
     middle, scale, left, failed, _ = trials.T
     errors = (to_target(left, horizon) - middle) / scale
-    tail = max(0.05 - 0.5 / failures, 0.01)
+    tail = max(_TAIL - 0.4 / failures, 0.01)
     band = np.abs(middle[:, None] - BANDS).argmin(axis=1)
     widening = np.ones((2, len(BANDS)))
     for index in np.unique(band[failed > 0]):
@@ -162,7 +166,7 @@ def _widening(trials: Floats, horizon: int, failures: int) -> Floats:
             -ODDS,
             ODDS,
         ]
-    return widening.clip(0.6)
+    return widening.clip(0.6, 3)
 
 
 def _familiar(lives: Sequence[_Measured], wears: Sequence[tuple[Wear, Ints]], horizon: int) -> tuple[Floats, float]:

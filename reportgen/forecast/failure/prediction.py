@@ -10,12 +10,12 @@ from reportgen.fleet.history import History
 from reportgen.forecast.course import LEVELS, Course
 from reportgen.forecast.failure import ensemble
 from reportgen.forecast.failure.summary import LONGEST, summarise
-from reportgen.forecast.failure.wear import Wear, measure
+from reportgen.forecast.failure.wear import Wear, measure, spells
 
 BANDS = np.log(np.array([0.25, 0.55, 1.2]) / 0.7)  # where `LifeModel.widening` applies, on the network's scale
 ODDS = float(np.log(0.95 / 0.05))
 _QUANTILES = np.r_[-ODDS, ODDS, np.log(LEVELS / (1 - LEVELS))]
-_BEYOND = 0.85  # the chance of outliving the horizon at which a forecast says "more than"
+_BEYOND = 0.9  # the chance of outliving the horizon at which a forecast says "more than"
 _CARRIED = 0.15  # horizons for which a forecast outlasts the last usable flight
 _SMOOTHED = 8  # flights
 
@@ -26,21 +26,26 @@ def to_failure(model: LifeModel, history: History, departures: Floats, condition
     unfamiliar = np.convolve(wear.strange, np.ones(3))[: len(departures)] == 3
     parts = []
     for part, ages in lives(history, LONGEST * model.horizon):
-        rows = np.flatnonzero(wear.weight[part] > 0)
-        if not len(rows):
-            parts.append(Course.empty(len(ages)))
-            continue
         if ages[0] > 1.5 * model.oldest:  # the counter began before an overhaul that is not on record
             ages = ages - ages[0] + 1
-        used = rows + part.start
-        inputs, level = summarise(ages[rows], wear.measures[used], wear.weight[used], model.horizon)
-        middles, scales = ensemble.predict(model.layers, standardise(inputs, model.inputs))
-        scale = np.maximum(scales.mean(axis=0), 0.55 * middles.std(axis=0))  # members differ where data was thin
-        figures, outcomes = figures_from(middles.mean(axis=0), scale, model.widening, model.horizon)
-        parts.append(Course.carried(ages, rows, figures, outcomes, _CARRIED * model.horizon))
-        odd = strangeness(level, wear, used, model.landmarks) > model.strangest
-        unfamiliar[part] |= np.r_[False, odd][rows.searchsorted(np.arange(len(ages)), "right")]
+        made = [
+            (rows, *_predict(model, wear, rows, since)) for rows, since in spells(wear, part.start, ages, model.horizon)
+        ]
+        if not made:
+            parts.append(Course.empty(len(ages)))
+            continue
+        rows, figures, odd = (np.concatenate([each[at] for each in made]) for at in range(3))
+        parts.append(Course.carried(ages, rows - part.start, figures, made[-1][3], _CARRIED * model.horizon))
+        unfamiliar[part] |= np.r_[False, odd][rows.searchsorted(np.arange(part.start, part.stop), "right")]
     return Course.joined(parts), unfamiliar
+
+
+def _predict(model: LifeModel, wear: Wear, rows: Ints, ages: Ints) -> tuple[Floats, Bools, Floats]:
+    inputs, level = summarise(ages, wear.measures[rows], wear.weight[rows], model.horizon)
+    middles, scales = ensemble.predict(model.layers, standardise(inputs, model.inputs))
+    scale = np.maximum(scales.mean(axis=0), 0.4 * middles.std(axis=0))  # members differ where data was thin
+    figures, outcomes = figures_from(middles.mean(axis=0), scale, model.widening, model.horizon)
+    return figures, strangeness(level, wear, rows, model.landmarks) > model.strangest, outcomes
 
 
 def lives(history: History, longest: float = np.inf) -> Iterator[tuple[slice, Ints]]:

@@ -1,8 +1,9 @@
 """From a flight's sensors to a few measures of wear."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from reportgen.detector.life_model import WearSpace
 _MOST_MEASURES = 4
 _LEAST_SIGNAL = 0.25  # the variance that lasts from one flight to the next, over the noise's
 _OUTLIER = 6  # noise deviations from what the other sensors imply
+_REPAIR, _LEAP = 5, 10  # in the measures of wear
+_LOOK_BACK = 8  # flights
 _CURVE_GROWTH = np.geomspace(1, 20, 14)  # e-foldings over a life
 _CURVE_POWERS = np.array([0, 0.3, 1, 2])
 
@@ -36,6 +39,26 @@ def measure(space: WearSpace, departures: Floats, condition: Ints) -> Wear:
         measures[rows], weight[rows], unexplained[rows], surprise = _fit(space, z[rows], condition[rows])
         strange[rows] |= surprise.max(axis=1) > 1
     return Wear(measures, weight * ~strange, unexplained, strange)
+
+
+def spells(wear: Wear, start: int, ages: Ints, horizon: int) -> Iterator[tuple[Ints, Ints]]:
+    """The usable rows of the life that begins at row `start`, with their ages, cut at each repair that nobody marked.
+
+    Two flights in a row with much less wear are such a repair, after which age says nothing. A leap the other way is
+    left out until it has lasted.
+    """
+    rows = np.flatnonzero(wear.weight[start : start + len(ages)] > 0)
+    rows, ages = rows + start, ages[rows]
+    worn = np.linalg.norm(wear.measures[rows], axis=1)
+    before = np.sort(np.r_[np.full(_LOOK_BACK, np.nan), worn][np.arange(len(worn))[:, None] + np.arange(_LOOK_BACK)])
+    kept = ~(worn > 1.5 * before[:, -2] + _LEAP)
+    kept[_LOOK_BACK:] |= ages[_LOOK_BACK:] - ages[:-_LOOK_BACK] > 0.15 * horizon
+    after = np.maximum(worn[:-1], worn[1:])
+    fallen = (before[:-1, -3] - after > _REPAIR) & (before[:-1, 0] - after > _REPAIR / 2)
+    repairs = 1 + np.flatnonzero(np.diff(fallen, prepend=False) & fallen)
+    for first, stop in pairwise([0, *repairs.tolist(), len(rows)]):
+        if len(part := first + np.flatnonzero(kept[first:stop])):
+            yield rows[part], ages[part] - (ages[first] - 1 if first else 0)
 
 
 def _fit(space: WearSpace, z: Floats, condition: Ints) -> tuple[Floats, Floats, Floats, Floats]:
