@@ -37,10 +37,9 @@ def is_due(forecast: Forecast, as_of: date | None, days: int) -> bool:
 
 
 def _due_since(forecast: Forecast) -> int:
-    """The cycle since which the limit has been near. Brief retreats don't count, so it holds from run to run."""
+    """The cycle since which the limit has been near without a break."""
     assert forecast.track is not None
     cycles, low = forecast.track.cycles, forecast.track.low
     notice = max(LIMIT_NOTICE_DAYS * (forecast.cycles_per_day or 1), low[-1])
-    far = (low > 2 * notice).nonzero()[0]
-    first = far[-1] + 1 if len(far) else 0
-    return int(cycles[first + (low[first:] <= notice).argmax()])
+    far = (low > notice).nonzero()[0]
+    return int(cycles[far[-1] + 1 if len(far) else 0])

@@ -18,7 +18,7 @@ from reportgen.forecast.failure.prediction import to_failure
 from reportgen.forecast.limits import to_limit
 from reportgen.forecast.results import Forecast, ForecastKind, Withheld
 
-_SMOOTHED_READINGS = 40
+_SMOOTHED_READINGS = 25
 _RECENT_DAYS = 60
 _FARTHEST_DAYS = 36_500
 

@@ -28,7 +28,9 @@ def to_limit(cycles: Ints, departure: Floats, room: Floats, washes: Ints) -> Cou
     """For one stretch between shop visits. The distance to the limit is `room`, which the conditions leave a healthy
     engine, plus the engine's `departure` from it."""
     rows = np.flatnonzero(np.isfinite(departure))
-    size, dropped, width, precision = _SPARSE if len(rows) > 15 and np.median(np.diff(cycles[rows[:16]])) > 3 else _DENSE
+    size, dropped, width, precision = (
+        _SPARSE if len(rows) > 15 and np.median(np.diff(cycles[rows[:16]])) > 3 else _DENSE
+    )
     rows = rows[: len(rows) // size * size].reshape(-1, size)
     if len(rows) < _SIDE:
         return Course.empty(len(cycles))
@@ -66,14 +68,20 @@ def to_limit(cycles: Ints, departure: Floats, room: Floats, washes: Ints) -> Cou
     level += _recent_mean(room[rows].mean(axis=1), 8)
     level_error = np.hypot(error / np.sqrt(count), 0.1 * noise)
 
-    doubt = np.minimum(0.03 + 2.2 * np.square(error / np.maximum(rate * period * (1 - lasting), error)), 0.3)  # faint teeth
-    inputs = np.stack([level, level_error, rate, rate_error, lasting, lasting_error, period, since + now - times, easing, doubt])
+    doubt = np.minimum(
+        0.03 + 2.2 * np.square(error / np.maximum(rate * period * (1 - lasting), error)), 0.3
+    )  # faint teeth
+    inputs = np.stack(
+        [level, level_error, rate, rate_error, lasting, lasting_error, period, since + now - times, easing, doubt]
+    )
     draws = np.sort(_first_passage(*inputs[:, _SIDE - 1 :, None]), axis=1)
     figures = draws[:, [_DRAWS // 2, _DRAWS // 20 - 1, -_DRAWS // 20]]
-    horizon = np.clip(2 * now[_SIDE - 1 :], *_HORIZON)
-    figures[(figures[:, 0] > horizon) | (figures[:, 2] >= _NEVER), ::2] = np.nan
-    figures[:, 1] = np.minimum(figures[:, 1], horizon)
-    return Course.carried(cycles, rows[_SIDE - 1 :, -1], figures, draws[-1, 1::3], _HORIZON[0] / 2)
+    course = Course.carried(cycles, rows[_SIDE - 1 :, -1], figures, draws[-1, 1::3], _HORIZON[0] / 2)
+    left, low, high = course.figures.T
+    horizon = np.clip((cycles - cycles[0]) // 250 * 500, *_HORIZON)
+    course.figures[(left > horizon) | (high > _NEVER / 2), ::2] = np.nan
+    course.figures[:, 1] = np.minimum(low, horizon)
+    return course
 
 
 def _first_passage(

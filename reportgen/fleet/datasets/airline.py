@@ -11,11 +11,12 @@ import numpy as np
 
 from reportgen.arrays import Dates, Floats, Ints
 from reportgen.errors import InputError
+from reportgen.fleet.catalogue import airline_catalogue
 from reportgen.fleet.datasets import airline_physics as physics
 from reportgen.fleet.datasets.airline_physics import EGT, FUEL, MARGIN, NOISE, PHASES, SENSORS, SETTINGS
 from reportgen.fleet.datasets.airline_plan import AirlineEngine, plan_airline
 from reportgen.fleet.gaps import find_gaps
-from reportgen.fleet.history import PHASE_MARK, Catalogue, Feature, Fitting, Fleet, History, natural_order
+from reportgen.fleet.history import PHASE_MARK, Fitting, Fleet, History, natural_order
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,19 +32,6 @@ _GLITCHES = np.array([0.0, 9999.0, 65535.0])
 _TAIL_WEIGHT = 5  # degrees of freedom of the noise
 _ROBUST_SCALE = 1.4826 * 0.7267  # that distribution's median absolute deviation, as a normal's σ
 _FUTURE = 30_000  # cycles searched for the margin's zero
-
-
-def airline_catalogue() -> Catalogue:
-    rows = (
-        ("EGT", "°C", "up"), ("EGT margin", "°C", "down"), ("Fuel flow", "kg/h", "up"), ("N2", "%", None),
-        ("Oil pressure", "psi", "down"), ("Oil temperature", "°C", "up"), ("Fan vibration", "", "up"),
-        ("Core vibration", "", "up"), ("Altitude", "ft", None), ("Mach", "", None), ("TAT", "°C", None),
-        ("N1", "%", None), ("Bleed", "", None),
-    )  # fmt: skip
-    return Catalogue(tuple(
-        Feature(name, symbol, symbol, unit, name in SETTINGS, worse, 0.0 if name == "egt_margin" else None)
-        for name, (symbol, unit, worse) in zip(_NAMES, rows, strict=True)
-    ))  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +137,7 @@ def simulate_airline(
         fuel = physics.read(settings)[..., FUEL].mean(axis=0)
         sizes = tuple(_by_column(fault.deviation(), fuel, margin=-1) for fault in plan.faults)
         truths[plan.engine] = EngineTruth(plan, washes, zero, _by_column(NOISE, fuel, margin=1), sizes, times)
-    return Airline(Fleet(tuple(_COLUMNS), tuple(histories), airline_catalogue(), simulated=True), truths)
+    return Airline(Fleet(tuple(_COLUMNS), tuple(histories), airline_catalogue(), simulated=True, phases=PHASES), truths)
 
 
 def _schedule(seed: int, as_of: date, tail: str, flights: int) -> tuple[Dates, Floats, Floats]:

@@ -13,7 +13,7 @@ from reportgen.detector.life_model import WearSpace
 _MOST_MEASURES = 4
 _LEAST_SIGNAL = 0.25  # the variance that lasts from one flight to the next, over the noise's
 _OUTLIER = 6  # noise deviations from what the other sensors imply
-_REPAIR, _LEAP = 5, 10  # in the measures of wear
+_WORN, _REPAIR, _LEAP = 15, 5, 10  # in the measures of wear
 _LOOK_BACK = 8  # flights
 _CURVE_GROWTH = np.geomspace(1, 20, 14)  # e-foldings over a life
 _CURVE_POWERS = np.array([0, 0.3, 1, 2])
@@ -44,7 +44,7 @@ def measure(space: WearSpace, departures: Floats, condition: Ints) -> Wear:
 def spells(wear: Wear, start: int, ages: Ints, horizon: int) -> Iterator[tuple[Ints, Ints]]:
     """The usable rows of the life that begins at row `start`, with their ages, cut at each repair that nobody marked.
 
-    Two flights in a row with much less wear are such a repair, after which age says nothing. A leap the other way is
+    Two flights in a row with much less wear, in a worn engine, are such a repair, after which age says nothing. A leap the other way is
     left out until it has lasted.
     """
     rows = np.flatnonzero(wear.weight[start : start + len(ages)] > 0)
@@ -54,7 +54,7 @@ def spells(wear: Wear, start: int, ages: Ints, horizon: int) -> Iterator[tuple[I
     kept = ~(worn > 1.5 * before[:, -2] + _LEAP)
     kept[_LOOK_BACK:] |= ages[_LOOK_BACK:] - ages[:-_LOOK_BACK] > 0.15 * horizon
     after = np.maximum(worn[:-1], worn[1:])
-    fallen = (before[:-1, -3] - after > _REPAIR) & (before[:-1, 0] - after > _REPAIR / 2)
+    fallen = (before[:-1, -3] - after > _REPAIR) & (before[:-1, 0] > np.maximum(after + _REPAIR / 2, _WORN))
     repairs = 1 + np.flatnonzero(np.diff(fallen, prepend=False) & fallen)
     for first, stop in pairwise([0, *repairs.tolist(), len(rows)]):
         if len(part := first + np.flatnonzero(kept[first:stop])):
