@@ -58,7 +58,7 @@
   const explanation = (row) => {
     const methods = [...row.cells].slice(2, table.rows[0].cells.length - 1).filter((cell) => cell.textContent.trim());
     const bar = (text) => {
-      const width = clamp(parseFloat(text.trim().split(" ").pop().replace("−", "-")) || 0, 0, 100);
+      const width = Math.min(text.match(/\xa0(\d+)\s?%\s*$/)?.[1] ?? 0, 100);
       return html("p", {}, text, html("i", { style: `width:${width}%` }));
     };
     const bars = (cell) => html("div", {}, html("b", {}, table.rows[0].cells[cell.cellIndex].textContent), ...cell.textContent.split(" · ").map(bar));

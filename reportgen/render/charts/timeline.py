@@ -17,7 +17,7 @@ from reportgen.render.page import Page
 Key = list[tuple[str, str, str]]  # glyph, colour, meaning
 _DATE_STEPS = (("D", (1, 2, 7, 14), "d MMM"), ("M", (1, 2, 3, 6), "MMM y"), ("Y", (1, 2, 5, 10, 100), "y"))
 _TINTS = {  # their top edges differ in lightness, for grey printing
-    Status.WATCH: (d.PALE_AMBER, "#d09a2c"),
+    Status.WATCH: ("#fdf6e5", "#d09a2c"),
     Status.ALERT: ("#fbe9e6", d.RED),
     Status.CHECK_DATA: (d.PALE_PURPLE, d.PURPLE),
 }
@@ -95,7 +95,7 @@ class Timeline:
 
     def _ticks(self, most: int) -> dict[float, str]:
         if self._dates is None or not self.is_dated:
-            return {self.across(tick): f"{tick:.0f}" for tick in self.across.ticks(most, smallest_step=1)}
+            return {self.across(tick): f"{tick:.0f}" for tick in self.across.ticks(most + 1, smallest_step=1)}
         known = ~np.isnat(self._dates)
         days, x = np.maximum.accumulate(self._dates[known]), self.x[known]
         for unit, steps, pattern in _DATE_STEPS:

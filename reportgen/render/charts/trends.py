@@ -24,9 +24,9 @@ _NEAR_LIMIT = 10  # standard deviations
 Size = Literal["large", "beside", "third", "small"]
 # The height of the plot, about its width on paper, and the ticks that fit beneath it on a phone.
 SIZES: dict[Size, tuple[int, int, int]] = {
-    "large": (72, 400, 5),
-    "beside": (72, 200, 3),
-    "third": (72, 190, 3),
+    "large": (80, 400, 5),
+    "beside": (80, 200, 3),
+    "third": (80, 190, 3),
     "small": (44, 130, 2),
 }
 
@@ -83,7 +83,7 @@ def trend_chart(page: Page, trace: Trace, timeline: Timeline, marks: Marks, size
     ticks = up.tick_labels(page.language, height // 15, signed=not trace.as_read)
     description = _("The trend of %(sensor)s.", sensor=names.in_prose(feature))
     left = max(axes.margin_for(list(ticks.values())), 36)
-    drawing = Drawing(f"{description} {note}".strip(), top + height + 20, left, 14)
+    drawing = Drawing(f"{description} {note}".strip(), top + height + 23, left, 14)
     if size != "beside":
         name = names.sensor(feature) if size == "large" else names.symbol(feature)
         unit = ", ".join(filter(None, (names.unit(feature), trace.as_read and _("as read"))))

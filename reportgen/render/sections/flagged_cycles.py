@@ -59,7 +59,7 @@ def _row(story: Story, explanation: CycleExplanation, is_whole: bool) -> CycleRo
         found = explanation.attributions[method]
         shares = ((each, found.by_feature[features.index(each)]) for each in leading_features(found, features))
         said = [
-            f"{story.page.names.symbol(each)} {language.percent(part / rise if rise > 0 else None)}"
+            f"{story.page.names.symbol(each)}\xa0{language.percent(part / rise if rise > 0 else None)}"
             for each, part in shares
         ]
         return " · ".join(said if is_whole else said[:1])
