@@ -17,6 +17,7 @@ from reportgen.pipeline.analysis import analyse
 from reportgen.pipeline.cases import engine_summary, make_context
 from reportgen.pipeline.result_files import EngineWork
 from reportgen.pipeline.tasks import problem_of
+from reportgen.render.documents import render_engine
 from reportgen.render.inputs import EngineCase, FleetCase, Look
 from reportgen.resources import DEMO_DETECTOR
 from reportgen.review.changes import compare
@@ -49,7 +50,7 @@ def detector():
 def analysis():
     fleet = simulate_fleet(PLANS, seed=5, conditions=3, as_of=date(2026, 6, 30))
     values = {history.engine: history.values for history in fleet.histories}
-    values["outside"][-3:, fleet.features.index("setting1")] = 60
+    values["outside"][-12:, fleet.features.index("setting1")] = 60
     temperatures = [column for column, name in enumerate(fleet.features) if fleet.catalogue[name].unit == "°R"]
     values["units"][:, temperatures] /= 1.8
     return analyse(fleet, detector(), Settings())
@@ -67,21 +68,35 @@ def changes():
 
 @cache
 def engine_case(name):
-    return case_of(analysis().engines[name])
-
-
-def case_of(engine):
-    """The last flagged cycle is explained, and stands in for the earlier ones."""
-    name, problem = engine.id, problem_of(detector())
-    scored, explanations, healthy = engine.scored, (), None
-    if len(rows := np.flatnonzero(scored.flagged)):
-        window, cycles = scored.window_at(rows[-1]), scored.history.cycles
-        last = explain_cycle(problem, detector().differentiable, window, name, int(cycles[rows[-1]]))
-        explanations = tuple(replace(last, cycle=int(cycles[row]), score=scored.scores[row]) for row in rows)
-        healthy = None, integrated_gradients(problem, detector().differentiable, detector().reference[0])
+    ranked = [(each.id, each.folder) for each in analysis().ranked]
+    before, _, after = [None, *ranked, None][[each for each, _ in ranked].index(name) :][:3]
     change = next((change for change in changes() if change.engine == name), None)
+    return replace(case_of(analysis().engines[name]), change=change, previous=before, next=after)
+
+
+def case_of(engine, model=None):
+    """The last flagged cycle is explained, and stands in for the earlier ones."""
+    model, scored, cycles = model or detector(), engine.scored, engine.scored.history.cycles
+    problem, explanations, latest, healthy = problem_of(model), (), None, None
+
+    def explained(row):
+        return explain_cycle(problem, model.differentiable, scored.window_at(row), engine.id, int(cycles[row]))
+
+    if len(rows := np.flatnonzero(scored.flagged)):
+        last = explained(rows[-1])
+        explanations = tuple(replace(last, cycle=int(cycles[row]), score=scored.scores[row]) for row in rows)
+    if engine.assessment.status == Status.WATCH and scored.scores[-1] <= model.threshold:
+        latest = explained(len(cycles) - 1)
+    if explanations or latest:
+        healthy = None, integrated_gradients(problem, model.differentiable, model.reference[0])
     attachments = {"scores.csv": b"engine,cycle,score,flagged\n"}
-    return EngineCase(engine.folder, scored, engine.assessment, change, explanations, healthy, attachments)
+    found, handed = engine.assessment, (engine.forecast, engine.handling, latest)
+    return EngineCase(engine.folder, scored, found, None, explanations, healthy, attachments, *handed)
+
+
+def page_of(case, made_from=None, **changes):
+    """The English HTML."""
+    return render_engine(replace(made_from or context(), formats=("html",), **changes), case)["report.html"]
 
 
 def renamed(case, engine=AWKWARD):

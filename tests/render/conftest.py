@@ -63,8 +63,8 @@ def awkward_reports(tmp_path_factory):
     (folder / "logo.jpg").write_bytes(logo.getvalue())
     look = load_look(cases.AWKWARD, cases.AWKWARD, cases.AWKWARD, "letter", folder / "logo.jpg")
     context = replace(cases.context(("es",)), look=look)
-    fleet = cases.fleet_case(["suspect", "watch"])
+    fleet = cases.fleet_case(["suspect", "overhauled"])
     _write(folder, render_fleet(context, replace(fleet, engines=tuple(map(cases.renamed, fleet.engines)))))
-    for name in ("suspect", "watch"):
+    for name in ("suspect", "overhauled"):
         _write(folder / "engines" / name, render_engine(context, cases.renamed(cases.engine_case(name))))
     return folder

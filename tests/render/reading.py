@@ -15,8 +15,15 @@ def pages(pdf):
 
 
 def visible_text(html):
-    body = re.sub(r"<(style|script|title)>.*?</\1>", "", html.decode(), flags=re.DOTALL)
+    body = re.sub(r"<(style|script|title|template)\b.*?</\1>", "", html.decode(), flags=re.DOTALL)
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", body)).split())
+
+
+def facts(html):
+    """The lines beneath the status, by their names."""
+    lists = b"".join(re.findall(rb'<dl class="essentials">.*?</dl>', html, re.DOTALL))
+    lines = (line.partition(b"</dt>") for line in lists.split(b"<dt>")[1:])
+    return {visible_text(name): visible_text(said) for name, _, said in lines}
 
 
 def words_on_pages(pdf):

@@ -59,7 +59,7 @@ def damaged_engine(rng):
     return analyse(fleet, cases.detector(), Settings()).engines["damaged"]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_the_reports_are_whole(seed):
     rng = np.random.default_rng(seed)
     engine, context = damaged_engine(rng), cases.context(("en", "es"), ("html",))

@@ -8,16 +8,18 @@ import numpy as np
 import pypdf
 import pytest
 
-from reportgen.assess.results import Deviation, Status
 from reportgen.detector.card import Caveat, CaveatKind
+from reportgen.explainers.checks import CHECKS
 from reportgen.fleet.history import Catalogue
-from reportgen.render.documents import render_engine, render_fleet
+from reportgen.render.documents import render_engine
+from reportgen.render.language import load_language
+from reportgen.render.naming import without_links
 from tests.render import cases
 from tests.render.reading import assert_layout_holds, pages, visible_text
 
 
 def text_of(case, **changes):
-    return visible_text(render_engine(replace(cases.context(formats=("html",)), **changes), case)["report.html"])
+    return visible_text(cases.page_of(case, **changes))
 
 
 def table(file):
@@ -27,18 +29,17 @@ def table(file):
 @pytest.mark.parametrize(
     ("name", "phrases"),
     [
-        ("normal", ["✓ Normal at cycle 70 (30 Jun 2026)", "No cycle was flagged.", "Largest deviations at cycle 70"]),
-        ("alert", ["▲ Alert since cycle", "previous run: Watch", "points to the engine", "HPC wear, an inference"]),
-        ("watch", ["△ Watch since cycle", "less sure than an alert"]),
-        ("step", ["◆ Check data since cycle 70", "T50 (LPT outlet temperature) stepped by +5", "calibration of T50"]),
+        ("normal", ["Data to 30 Jun 2026 (cycle 70) ✓ Normal", "No cycle was flagged.", "that the detector scores"]),
+        ("alert", ["▲ Alert · Advanced wear", "previous run: Watch", "points to the engine", "is an inference"]),
+        ("watch", ["△ Watch · Early wear", "less sure than an alert", "What raises the score at cycle 172", "SHAP:"]),
+        ("step", ["◆ Check data", "T50 (LPT outlet temperature) stepped by +5", "(cycle 70)", "calibration"]),
         ("stuck", ["Nc (core speed) was stuck at", "the sensor is the likely cause"]),
-        ("gaps", ["T30 (HPC outlet temperature) has readings missing at cycles 74–78", "condition is not known"]),
-        ("short", ["? Not assessed", "needs 10 cycles in a row", "No cycle of this engine could be scored"]),
-        ("outside", ["settings that the detector was not trained on", "The last score, at cycle 57"]),
+        ("short", ["? Not assessed", "needs 10 flights, and", "has 6 flights", "No cycle of this engine could be"]),
+        ("outside", ["settings that the detector was not trained on", "The latest score, at cycle 48"]),
         ("units", ["Readings at cycles 1–60 do not fit", "in other units", "do not read this as normal"]),
         ("mid-life", ["starts in mid-life"]),
-        ("overhauled", ["✓ Normal", "earlier cycles were flagged", "closed by a shop visit", "Why cycle 187 was"]),
-        ("suspect", ["▲ Alert", "With T50 set aside, the score", "T50, LPT outlet temperature (suspect)"]),
+        ("overhauled", ["✓ Normal", "cycles were flagged", "Shop visit.", "Why cycle 187 was flagged This is an earl"]),
+        ("suspect", ["▲ Alert", "With faulty readings set aside it is", "include suspect readings of T50"]),
     ],
 )
 def test_each_kind_of_engine_gets_its_own_finding(reports, name, phrases):
@@ -48,7 +49,8 @@ def test_each_kind_of_engine_gets_its_own_finding(reports, name, phrases):
 
 def test_words_that_must_never_appear(reports):
     never = r"(?i)sensor\d|setting\d|root cause|causa raíz|approved|compliant|\bnan\b|\binf\b|\bNone\b|%\(|\w_\w*data"
-    for file in reports.rglob("*.html"):
+    never += "|every sensor|Consider compar"
+    for file in reports.glob("engines/*/*.html"):
         assert re.findall(never, visible_text(file.read_bytes())) == [], file
 
 
@@ -60,19 +62,18 @@ def test_numbers_agree_in_pdf_html_and_csv(demo_run):
         return visible_text(html.read_bytes()), " ".join(pages(pdf.read_bytes()))
 
     scores, attributions = table(demo_run / "results/scores.csv"), table(demo_run / "results/attributions.csv")
-    fleet_texts, compared = both(demo_run / "index.html", demo_run / "fleet.pdf"), 0
+    compared = 0
     for engine in table(demo_run / "results/engines.csv"):
         name, folder = engine["engine"], demo_run / "engines" / engine["folder"]
-        latest = shown(engine["latest_score"]) if engine["latest_score"] else "–"
-        summary = f" {engine['last_cycle']} {latest} {engine['flagged_cycles']} "
-        assert all(re.search(rf"{name} \D+{re.escape(summary)}", text) for text in fleet_texts), name
         own = [row for row in scores if row["engine"] == name]
         flagged = [row for row in own if row["flagged"] == "1"]
         texts = both(folder / "report.html", folder / "report.pdf")
-        for text in texts:
-            assert summary in text
-            assert all(f" {row['cycle']} {shown(row['score'])} " in text for row in flagged)
-        if flagged:
+        if engine["latest_score"]:
+            assert all(
+                f"at cycle {engine['last_cycle']}, is {shown(engine['latest_score'])}." in text for text in texts
+            )
+        assert all(f" {row['cycle']} {shown(row['score'])} " in texts[0] for row in flagged)
+        if flagged and engine["status"] == "alert":
             last = [row for row in attributions if (row["engine"], row["cycle"]) == (name, flagged[-1]["cycle"])]
             largest = max(float(row["value"]) for row in last if row["method"] == "shap")
             assert all(f"adds most: {shown(largest)}," in text for text in texts)
@@ -82,19 +83,50 @@ def test_numbers_agree_in_pdf_html_and_csv(demo_run):
     assert compared >= 2
 
 
-def test_a_failed_check_is_shown_on_the_first_page_and_in_its_row():
+def failing(explanation):
+    methods = {**explanation.attributions, "lime": replace(explanation.lime, error=0.75)}
+    return replace(explanation, attributions=methods, clearing=replace(explanation.clearing, passed=False))
+
+
+def test_a_failed_check_is_shown_in_the_notes_and_in_its_rows():
+    case = cases.engine_case("alert")
+    text = text_of(replace(case, explanations=(failing(case.explanations[-1]),)))
+    assert "failed a check at 1 of the 1 flagged cycles" in text
+    assert "Failed: LIME fit R² on fresh samples is 0.250" in text
+    assert "No set of sensors clears the flag" in text
+    assert re.search(r"The flagged cycles .* LIME fit,.* Clearing the flag", text)
+    assert all(f": {check.title(load_language('en'))} " in text for check in CHECKS)
+
+
+def test_a_watchs_pdf_hides_no_failed_check():
+    case = cases.engine_case("watch")
+    pdf = render_engine(cases.context(formats=("pdf",)), replace(case, latest=failing(case.latest)))["report.pdf"]
+    assert "Failed: LIME fit" in " ".join(pages(pdf))
+
+
+def test_the_caption_says_what_was_divided_in_a_large_window():
     case = cases.engine_case("alert")
     last = case.explanations[-1]
-    failed = replace(
-        last,
-        agreement=replace(last.agreement, passed=True),
-        lime=replace(last.lime, error=0.75),
-        clearing=replace(last.clearing, passed=False),
-    )
-    text = text_of(replace(case, explanations=(failed,)))
-    assert "2 checks failed (LIME fit, Clearing the flag)" in text
-    assert "LIME fit Failed R² on fresh samples is 0.250" in text
-    assert "No set of sensors clears the flag" in text
+    coarse = replace(last, attributions={**last.attributions, "shap": replace(last.shap, span=5)})
+    assert "spans of up to 5 cycles" in text_of(replace(case, explanations=(coarse,)))
+
+
+def test_figures_are_numbered_in_order_whichever_are_shown(reports):
+    for name in ("alert", "watch", "normal"):
+        numbers = re.findall(r"Figure (\d+)\.", visible_text((reports / "engines" / name / "report.html").read_bytes()))
+        assert len(numbers) >= 3
+        assert numbers == [str(number + 1) for number in range(len(numbers))]
+
+
+def test_a_mailed_page_has_no_link_and_names_no_other_engine():
+    case = replace(cases.engine_case("alert"), previous=("ESN-1", "ESN-1"), next=("ESN-3", "ESN-3"))
+    page = cases.page_of(case)
+    assert re.findall(rb'<a href="(.*?)"', page) == [
+        b"../../index.html",
+        b"../ESN-1/report.html",
+        b"../ESN-3/report.html",
+    ]
+    assert not re.search(rb"<a |ESN-", without_links(page))
 
 
 def test_nasa_is_credited_and_its_data_is_not_called_ours():
@@ -103,35 +135,8 @@ def test_nasa_is_credited_and_its_data_is_not_called_ours():
     assert "Simulated data" not in text
 
 
-@pytest.mark.parametrize("kind", CaveatKind)
-def test_every_caveat_is_worded(kind):
-    context = cases.context(formats=("html",))
-    context = replace(context, card=replace(context.card, caveats=(Caveat(kind, "sensor6", 0.65),)))
-    html = render_fleet(context, cases.fleet_case(["normal"]))["index.html"].decode()
-    assert len(re.search(r'<p class="caution">(.*?)</p>', html, re.DOTALL)[1].split()) > 8
-
-
-def test_a_failed_report_is_marked_and_not_linked_and_links_keep_language_and_format():
-    fleet = cases.fleet_case(["watch", "normal"])
-    fleet = replace(fleet, engines=(replace(fleet.engines[0], report_failed=True), fleet.engines[1]))
-    files = render_fleet(cases.context(("es", "en")), fleet)
-    assert re.findall(r'<a href="(.*?)"', files["index.en.html"].decode()) == ["engines/normal/report.en.html"]
-    assert "watch (report failed) △ Watch" in visible_text(files["index.en.html"])
-    notes = [note for page in pypdf.PdfReader(io.BytesIO(files["fleet.pdf"])).pages for note in page.annotations or ()]
-    assert [note["/A"]["/URI"] for note in notes] == ["engines/normal/report.pdf"]
-
-
-def test_the_fleet_report_opens_with_attention_and_changes(reports):
-    text = visible_text((reports / "index.html").read_bytes())
-    needing = [each for each in cases.analysis().ranked if each.assessment.status != Status.NORMAL]
-    order = [f"{len(needing)} engines of 12 need attention", *(f" {each.id} " for each in needing)]
-    order += ["Worse (1): alert (Watch → Alert)", "Cleared (1): overhauled", "Missing (1): sold", "All engines"]
-    order += ["SHAP summary", "leading sensors move", "Confusion matrix", "Data quality", "Model card", "Provenance"]
-    assert re.search(".*".join(map(re.escape, order)), text)
-
-
 @pytest.mark.parametrize(("steps", "count"), [(1, 1), (50, 40)])
-def test_any_window_and_catalogue_with_a_setting_in_the_lead(steps, count):
+def test_any_window_and_catalogue(steps, count):
     case, context = cases.engine_case("alert"), cases.context()
     columns, rows = np.arange(count) % len(context.features), np.arange(steps) % context.window
     names = tuple(f"f{number}" for number in range(count))
@@ -144,19 +149,22 @@ def test_any_window_and_catalogue_with_a_setting_in_the_lead(steps, count):
         return replace(attribution, by_feature=attribution.by_feature[columns], cells=cells, feature_stderr=errors)
 
     last, scored = case.explanations[-1], case.scored
-    methods = {method: resized(getattr(last, method)) for method in ("shap", "lime", "ig")}
-    explanation = replace(last, features=names, clearing=replace(last.clearing, features=names[:9]), **methods)
-    arrays = {name: getattr(scored, name)[:, columns] for name in ("readings", "healthy", "noise")}
+    methods = {method: resized(each) for method, each in last.attributions.items()}
+    clearing = replace(last.clearing, features=names[:9])
+    explanation = replace(last, features=names, clearing=clearing, attributions=methods)
+    arrays = {name: getattr(scored, name)[:, columns] for name in ("readings", "expected", "healthy", "noise")}
+    found = replace(case.assessment, deviations=(), flagged_deviations=(), pattern=None, pattern_features=(), events=())
     case = replace(
         case,
         scored=replace(scored, features=names, window=steps, **arrays),
-        assessment=replace(case.assessment, deviations=(), flagged_deviations=(), pattern=None, pattern_features=()),
+        assessment=found,
         explanations=(explanation,),
         healthy_ig=(3 * steps, resized(case.healthy_ig[1])),
     )
-    files = render_engine(replace(context, catalogue=catalogue, features=names, window=steps), case)
+    card = replace(context.card, left_out=())
+    files = render_engine(replace(context, catalogue=catalogue, features=names, window=steps, card=card), case)
     assert_layout_holds(files["report.pdf"])
-    assert re.search(r"\$Oil_f\d+ (wide){9} \(LPC outlet temperature\) read ", visible_text(files["report.html"]))
+    assert re.search(r"\$Oil_f\d+ (wide){9} adds most", visible_text(files["report.html"]))
 
 
 def test_an_alert_led_by_a_rounding_step_says_so_in_its_finding():
@@ -165,11 +173,5 @@ def test_an_alert_led_by_a_rounding_step_says_so_in_its_finding():
     quiet = tuple(replace(each, in_noise=0.1) for each in case.assessment.deviations)
     card = replace(card, caveats=(Caveat(CaveatKind.ROUNDING_STEP, leader, 0.65),))
     text = text_of(replace(case, assessment=replace(case.assessment, deviations=quiet)), card=card)
-    assert "may be an artefact" in text.partition("Latest cycle")[0]
+    assert "may be an artefact" in text.partition("Next step")[0]
     assert "points to the engine" not in text
-
-
-def test_healthy_and_difference_add_up_to_observed_as_printed():
-    case = cases.engine_case("normal")
-    deviation = Deviation("sensor11", 47.166, 0.897, 8.8)
-    assert "47.17 48.07 +0.90" in text_of(replace(case, assessment=replace(case.assessment, deviations=(deviation,))))

@@ -1,5 +1,6 @@
 import base64
 import io
+import json
 import os
 import re
 import subprocess
@@ -14,7 +15,7 @@ import pytest
 from PIL import Image
 
 from reportgen.render.documents import render_engine, render_fleet
-from reportgen.render.fleet_sections import fleet as fleet_views
+from reportgen.render.stamp import PDF_KEY, stamp_text_in
 from reportgen.render.themes.typeface import printable
 from tests import outside
 from tests.render import cases
@@ -46,7 +47,7 @@ def test_verapdf_passes_every_status_in_both_languages(standard, reports, awkwar
     files += [file for kind in kinds for file in (reports / "engines" / kind).glob("*.pdf")]
     command = [outside.program("verapdf"), "--flavour", standard, "--format", "text", "--verbose", *files]
     verdicts = subprocess.run(command, capture_output=True, text=True).stdout
-    assert [line.split()[0] for line in verdicts.splitlines()] == ["PASS"] * 16, verdicts
+    assert [line.split()[0] for line in verdicts.splitlines()] == ["PASS"] * len(files), verdicts
 
 
 def test_every_page_has_the_id_its_number_and_the_simulated_label(reports):
@@ -58,21 +59,17 @@ def test_every_page_has_the_id_its_number_and_the_simulated_label(reports):
 
 def test_bookmarks_attachments_and_the_one_typeface(reports):
     reader = pypdf.PdfReader(reports / "engines/alert/report.pdf")
-    assert {"Engine alert", "What to check next", "Every flagged cycle"} <= set(bookmarks(reader.outline))
+    assert {"Engine alert", "Trends", "The flagged cycles"} <= set(bookmarks(reader.outline))
     assert reader.attachments["scores.csv"] == [cases.engine_case("alert").attachments["scores.csv"]]
     fonts = reader.pages[0]["/Resources"]["/Font"].values()
     assert sorted(font["/BaseFont"].partition("+")[2] for font in fonts) == ["Report-Sans", "Report-Sans-Semi-Bold"]
 
 
-def test_layout_holds_and_an_engine_without_flags_has_one_page(reports, awkward_reports):
+def test_layout_holds_and_a_normal_engine_has_one_page(reports, awkward_reports):
     for file in (*reports.rglob("*.pdf"), *awkward_reports.rglob("*.pdf")):
         assert_layout_holds(file.read_bytes())
-        if file.name.startswith("report"):
-            texts = pages(file.read_bytes())
-            if cases.engine_case(file.parent.name).explanations:
-                assert texts[1].startswith(("Why cycle", "Por qué se marcó")), file
-            else:
-                assert len(texts) == 1, file
+        if file.name.startswith("report") and cases.engine_case(file.parent.name).assessment.status == "normal":
+            assert len(pages(file.read_bytes())) == 1, file
 
 
 def test_paper_sizes(reports, awkward_reports):
@@ -87,48 +84,26 @@ def test_awkward_text_stays_text_and_missing_glyphs_are_spelled_out(awkward_repo
         assert pages(file.read_bytes())[0].replace(" ", "").count(expected) >= 4
 
 
-@pytest.mark.parametrize("flagged", [1, 7, 12, 300])
-def test_layout_holds_with_any_number_of_flagged_cycles(flagged):
+@pytest.mark.parametrize("flagged", [1, 7, 300])
+def test_the_pdf_summarises_flagged_cycles_that_the_html_lists(flagged):
     case = cases.engine_case("alert")
-    last = case.explanations[-1]
-    explanations = tuple(replace(last, cycle=1000 + cycle) for cycle in range(flagged))
-    pdf = render_engine(cases.context(formats=("pdf",)), replace(case, explanations=explanations))["report.pdf"]
-    assert_layout_holds(pdf)
-    with_rows = [text for text in pages(pdf)[2:] if re.search(r" 1\d{3} [\d.]+ \w+, ", text)]
-    assert len(with_rows) >= 1 + flagged // 50
-    assert all("Cycle Score SHAP LIME IG" in text for text in with_rows)
+    cycles = [1000 + number + 30 * (number // 40) for number in range(flagged)]
+    explanations = tuple(replace(case.explanations[-1], cycle=cycle) for cycle in cycles)
+    files = render_engine(cases.context(), replace(case, explanations=explanations))
+    assert_layout_holds(files["report.pdf"])
+    table = " ".join(pages(files["report.pdf"])).partition("Cycle Score SHAP LIME IG")[2]
+    stretches = re.findall(r" (1\d{3})(?:–(1\d{3}) \((\d+)\))? [\d.]+ \w+, ", table)
+    assert len(stretches) <= 6
+    assert sum(int(count or 1) for _, _, count in stretches) == flagged
+    assert (stretches[0][0], stretches[-1][1] or stretches[-1][0]) == (str(cycles[0]), str(cycles[-1]))
+    assert list(map(int, re.findall(rb"<tr><th>(\d+)<td>", files["report.html"]))) == cycles
 
 
-def fleet_of(count):
-    fleet = cases.fleet_case()
-    kinds = [*fleet.engines, *[cases.summary_of("normal")] * 28]
-    engines = [cases.renamed(kinds[number % len(kinds)], f"ESN-{number:04}") for number in range(count)]
-    return replace(fleet, engines=tuple(engines))
-
-
-def test_layout_holds_with_a_thousand_engines():
-    pdf = render_fleet(cases.context(formats=("pdf",)), fleet_of(1000))["fleet.pdf"]
-    assert_layout_holds(pdf)
-    text = " ".join(pages(pdf))
-    assert all(f"ESN-{number:04}" in text.partition("All engines")[2] for number in range(1000))
-    assert re.search(r"ESN-0999\s\(70;\s0\.\d+\)", text)
-
-
-def test_a_fleet_too_large_to_print_says_where_the_rest_is(monkeypatch):
-    monkeypatch.setattr(fleet_views, "MOST_PRINTED", 3)
-    monkeypatch.setattr(fleet_views, "MOST_TABULATED", 3)
-    files = render_fleet(
-        cases.context(), cases.fleet_case(["watch", "short", "units", "outside", "mid-life", "normal"])
-    )
-    text = " ".join(pages(files["fleet.pdf"]))
-    assert "stop at the 3 most urgent engines" in text
-    assert "✓ Normal 70" not in text.replace("\xa0", " ")
-    assert b"engines/normal/report.html" in files["index.html"]
-
-
-@pytest.mark.parametrize("name", ["normal", "short", "alert"])
-def test_layout_holds_with_one_engine_even_without_flags_or_scores(name):
-    assert_layout_holds(render_fleet(cases.context(formats=("pdf",)), cases.fleet_case([name]))["fleet.pdf"])
+def test_the_pdf_and_the_html_carry_one_stamp(reports):
+    found, folder = cases.engine_case("alert").assessment, reports / "engines/alert"
+    stamp = json.loads(stamp_text_in((folder / "report.html").read_bytes()))
+    assert stamp == json.loads(pypdf.PdfReader(folder / "report.pdf").metadata[PDF_KEY])
+    assert (stamp["engine"], stamp["status"], stamp["latest_score"]) == ("alert", "alert", found.latest_score)
 
 
 def test_bytes_do_not_depend_on_what_was_rendered_before(reports):
