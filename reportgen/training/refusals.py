@@ -18,16 +18,11 @@ _MOST_EARLY_FLAGS = 0.1
 
 
 def require_windows(engines: Sequence[ScoredEngine]) -> None:
-    """On one side of the split: whole windows, and for failed histories both healthy and faulty ones."""
-
-    def is_usable(engine: ScoredEngine) -> bool:
-        rows = scorable_rows(engine)
-        return bool(len(rows)) if engine.history.remaining_life is None else len(set(truth(engine)[rows])) == 2
-
-    if sum(map(is_usable, engines)) < _FEWEST_USABLE:
+    """On one side of the split, engines with both healthy and faulty windows."""
+    if sum(len(set(truth(engine)[scorable_rows(engine)])) == 2 for engine in engines) < _FEWEST_USABLE:
         raise InputError(
-            f"Too few training engines have {engines[0].window} complete cycles in a row to learn from: "
-            "gaps, empty cells, shop visits or seldom-flown settings break their histories."
+            f"Too few training engines have windows of {engines[0].window} usable cycles both before and in the last "
+            "tenth of their life: their cells are mostly empty, or their settings seldom flown."
         )
 
 

@@ -2,6 +2,7 @@ from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from reportgen.detector.bundle import MODEL, detector_files, open_detector, save_detector
@@ -10,6 +11,7 @@ from reportgen.detector.metrics import evaluate_detection, truth
 from reportgen.detector.scoring import score_fleet
 from reportgen.errors import InputError
 from reportgen.fleet.datasets.demo import demo_training_fleet
+from reportgen.fleet.reading.read import read_fleet
 from reportgen.fleet.simulator import simulate_fleet
 from reportgen.progress import Progress
 from reportgen.resources import DEMO_DETECTOR
@@ -18,7 +20,8 @@ from reportgen.training.default.out_of_fold import plain_out_of_fold
 from reportgen.training.default.weighting import failure_scaling
 from reportgen.training.options import TrainingOptions
 from reportgen.training.refusals import require_quiet_early_life
-from reportgen.training.train import train_detector
+from reportgen.training.train import settle_histories, train_detector
+from tests.fleet.frames import frame_of
 
 
 class Steps(Progress):
@@ -143,21 +146,26 @@ def test_stock_keras_loads_the_model_and_gives_the_same_scores(detector, unseen,
     np.testing.assert_allclose(unseen[0].scores[9:], np.square(errors).mean(axis=(1, 2)), rtol=1e-5)
 
 
-def test_healthy_histories_alone_give_a_quiet_detector_that_finds_wear():
-    healthy = with_histories(simulate_fleet(30, seed=1, to_failure=True, wear=("none",)), first(100))
-    detector = train_detector(healthy, TrainingOptions(histories="healthy", cell="gru", window=6, use_settings=True))
-    assert (detector.card.threshold_rule, detector.window) == (ThresholdRule.FALSE_ALARM_RATE, 6)
-    assert "GRU" in detector.card.architecture and "setting1" in detector.features
-    others = score_fleet(detector, simulate_fleet(100, seed=2, wear=("none",)))
-    assert np.concatenate([engine.flagged for engine in others]).mean() < 0.005
-    for start in (0.0, 0.8):
-        worn = simulate_fleet(20, seed=3, to_failure=True, wear=("hpc", "fan"), start=start)
-        for engine in score_fleet(detector, with_histories(worn, lambda h: replace(h, cycles=h.cycles - h.cycles[0]))):
-            assert engine.flagged[-10:].all() and engine.starts_mid_life == (start > 0)
+def test_damaged_histories_with_phases_give_a_sound_detector():
+    def damaged(engines, seed):
+        rng = np.random.default_rng(seed)
+        takeoff = frame_of(simulate_fleet(engines, seed=seed, to_failure=True))
+        cruise = takeoff.assign(sensor4=takeoff.sensor4 - 300 + rng.normal(0, 3, len(takeoff)))
+        frame = pd.concat([takeoff.assign(phase="takeoff"), cruise.assign(phase="cruise")]).sample(
+            frac=0.75, random_state=0
+        )
+        frame.iloc[:4, frame.columns.get_loc("sensor11")] = 99999
+        return read_fleet(frame.sort_values(["engine", "cycle"]))
+
+    options = TrainingOptions(histories="failed", cell="gru", window=6)
+    detector = train_detector(damaged(30, 1), options)
+    assert {"sensor4@takeoff", "sensor4@cruise"} <= set(detector.features) and "GRU" in detector.card.architecture
+    found = evaluate_detection(score_fleet(detector, settle_histories(damaged(30, 2), "failed")[0]))
+    assert found.recall.value > 0.95 and found.f1.value > 0.85
 
 
-def every_ninth_row_empty(history):
-    history.values[::9] = np.nan
+def empty_late_in_life(history):
+    history.values[-50:] = np.nan
     return history
 
 
@@ -166,15 +174,13 @@ def every_ninth_row_empty(history):
     [
         (5, replace, "failed", "at least 6 engines.*has 5"),
         (12, first(9), "failed", "too short for a window of 10"),
-        (12, first(9), "healthy", "too short for a window of 10"),
         (12, first(200), None, "how the histories end"),
         (12, first(60), "failed", "show no wear"),
         (40, lambda h: first(len(h.cycles) * 6 // 10)(h), "failed", "show no wear"),
         (12, lambda h: replace(h, remaining_life=100), None, "reach the last tenth"),
         (12, lambda h: replace(h, values=np.ones_like(h.values)), "failed", "Nothing varies"),
-        (12, lambda h: replace(h, values=np.ones_like(h.values)), "healthy", "Nothing varies"),
         (12, lambda h: replace(h, values=h.values * np.nan), "failed", "no sensor with values"),
-        (12, every_ninth_row_empty, "failed", "10 complete cycles in a row"),
+        (12, empty_late_in_life, "failed", "windows of 10 usable cycles"),
     ],
 )
 def test_data_that_cannot_give_a_sound_detector_is_refused(engines, change, histories, cause):

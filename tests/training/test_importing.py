@@ -309,3 +309,19 @@ def test_derived_features_are_pointed_to_a_catalogue_and_import_with_one(model, 
         model, train=frame, scaler=scaler, catalogue=tmp_path / "inputs.csv", out=tmp_path / "detector"
     )
     assert detector.features == tuple(frame.columns[2:])
+
+
+def test_glitches_in_the_training_data_move_neither_threshold_nor_noise(model, pickled):
+    options = {"scaler": pickled(MinMaxScaler().fit(READINGS)), "features": NAMES, "histories": "healthy"}
+    spoilt = replace(TRAINING, histories=tuple(replace(one, values=one.values.copy()) for one in TRAINING.histories))
+    for history in spoilt.histories[:4]:
+        history.values[20, COLUMNS[0]] = 99999
+    clean, found = (import_detector(model, fleet, **options) for fleet in (TRAINING, spoilt))
+    assert found.threshold == pytest.approx(clean.threshold, rel=0.01)
+    np.testing.assert_allclose(found.healthy.noise, clean.healthy.noise, rtol=0.01)
+
+
+def test_an_import_names_the_sensors_left_out_and_gets_a_forecast(model):
+    detector = import_detector(model, TRAINING, scaling="minmax", features=NAMES)
+    assert {each.feature for each in detector.card.left_out} == set(sensors(*range(1, 22))) - set(NAMES)
+    assert detector.forecast and detector.card.forecast

@@ -33,7 +33,7 @@ def split_engines(fleet: Fleet, window: int, rng: np.random.Generator) -> tuple[
             f"with at least {2 * window} cycles, and the data has {len(histories)}."
         )
     failures = np.array([nears_failure(history) for history in histories])
-    if histories[0].remaining_life is not None and failures.sum() < FEWEST_ENGINES:
+    if failures.sum() < FEWEST_ENGINES:
         raise InputError(
             f"Training needs at least {FEWEST_ENGINES} engines that reach the last tenth of their life; the data has "
             f"{failures.sum()}. For engines that show no fault, give --histories healthy."
@@ -51,7 +51,7 @@ def split_engines(fleet: Fleet, window: int, rng: np.random.Generator) -> tuple[
 
 def _last_life(history: History) -> History:
     """Nothing says how near to failure an engine was when it went to the shop, so earlier lives teach nothing."""
-    if history.remaining_life is None or not history.shop_visits:
+    if not history.shop_visits:
         return history
     return _cut(history, stretches(history)[-1])
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import ndtri, stdtrit
 
 from reportgen.arrays import Bools, Floats
 from reportgen.assess.rules import WATCH_RUN
@@ -28,8 +27,6 @@ def threshold_rule(options: TrainingOptions) -> tuple[ThresholdRule, float | Non
         return ThresholdRule.GIVEN, None
     if options.multiplier is not None:
         return ThresholdRule.MEAN_PLUS_SD, options.multiplier
-    if options.histories == "healthy":
-        return ThresholdRule.FALSE_ALARM_RATE, options.false_alarm_rate
     return ThresholdRule.RECALL, options.recall
 
 
@@ -37,10 +34,8 @@ def alert_threshold(engines: Sequence[ScoredEngine], options: TrainingOptions) -
     if options.threshold is not None:
         return options.threshold
     if options.multiplier is not None:
-        scores = np.concatenate(_healthy_scores(engines))
+        scores = np.concatenate([_scores(engine, ~truth(engine)) for engine in engines])
         return float(scores.mean() + options.multiplier * scores.std())
-    if options.histories == "healthy":
-        return _for_false_alarm_rate(_healthy_scores(engines), options.false_alarm_rate)
     faulty = [scores for engine in engines if len(scores := _scores(engine, truth(engine)))]
     missed = max(1 - options.recall - _LATE_ENGINE / len(faulty), (1 - options.recall) / 2)
     return float(np.nextafter(_low_quantile(np.concatenate(faulty), missed), 0))  # a flag needs a score above it
@@ -51,11 +46,9 @@ def watch_threshold(engines: Sequence[ScoredEngine], threshold: float) -> float:
     too_soon, in_time = [], []
     for engine in engines:
         life, history = life_fraction(engine.history), engine.history
-        if history.remaining_life is None:
-            too_soon += _highest_run(engine, life > 0)
-            continue
         too_soon += _highest_run(engine, life <= 0.5)
-        early = (history.cycles[-1] + history.remaining_life - history.cycles >= _WATCH_LEAD) | (life < _EARLIEST_WATCH)
+        cycles_left = history.cycles[-1] + (history.remaining_life or 0) - history.cycles
+        early = (cycles_left >= _WATCH_LEAD) | (life < _EARLIEST_WATCH)
         if not early[-1]:
             in_time += _highest_run(engine, early)
     limits = [-_low_quantile(-np.array(too_soon), _WATCH_ERRORS)] if too_soon else []
@@ -72,25 +65,11 @@ def _low_quantile(values: Floats, share: float) -> float:
     return float(np.quantile(values, share + np.linspace(-reach, reach, 9)).mean())
 
 
-def _for_false_alarm_rate(scores: list[Floats], rate: float) -> float:
-    """An engine's windows resemble each other, so few engines understate the tail: allow for the next one's level."""
-    sizes = [np.sqrt(each) for each in scores]
-    levels, count = np.array([each.mean() for each in sizes]), len(sizes)
-    between = stdtrit(max(count - 1, 4), 1 - rate) * levels.std() * np.sqrt((count + 1) / max(count - 1, 1))
-    within = ndtri(1 - rate) * np.sqrt(np.mean([each.var() for each in sizes]))
-    return float(max(np.quantile(np.concatenate(scores), 1 - rate), (levels.mean() + np.hypot(between, within)) ** 2))
-
-
 def _highest_run(engine: ScoredEngine, rows: Bools) -> list[float]:
     """The highest threshold at which these rows would open a watch; nothing if they are too few."""
     scores = _scores(engine, rows)
     return [float(sliding_window_view(scores, WATCH_RUN).min(axis=1).max())] if len(scores) >= WATCH_RUN else []
 
 
-def _healthy_scores(engines: Sequence[ScoredEngine]) -> list[Floats]:
-    found = (_scores(each, np.True_ if each.history.remaining_life is None else ~truth(each)) for each in engines)
-    return [scores for scores in found if len(scores)]
-
-
-def _scores(engine: ScoredEngine, rows: Bools | np.bool_) -> Floats:
+def _scores(engine: ScoredEngine, rows: Bools) -> Floats:
     return engine.scores[rows & np.isfinite(engine.scores)]

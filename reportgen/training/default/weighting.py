@@ -15,19 +15,17 @@ from reportgen.training.default.selection import without_spikes
 
 _LEAST_EXCURSION = 3.0  # noise deviations; a sensor that wear leaves alone must not be stretched
 _LEAST_WEIGHT = 0.1  # of the mean weight, so that every sensor can raise the score
-_HEALTHY_UNIT = 4.0  # deviations between healthy engines
 _MOST_WINDOWS = 20_000
 _EVENNESS = 1e-3
 
 
-def healthy_scaling(healthy: HealthyModel) -> Scaling:
-    """Without failures nothing tells wear from an engine's own offset, so all are held to the fleet's baseline."""
-    return Scaling(healthy.mean, 1 / (_HEALTHY_UNIT * healthy.spread), removes_trend=True)
+def noise_scaling(healthy: HealthyModel) -> Scaling:
+    return Scaling(healthy.mean, 1 / healthy.noise, removes_trend=True)
 
 
 def failure_scaling(fleet: Fleet, healthy: HealthyModel, window: int) -> Scaling:
     """The scaling whose plain mean square best marks the last tenth of life, where it averages about 1."""
-    in_noise = Scaling(healthy.mean, 1 / healthy.noise, removes_trend=True)
+    in_noise = noise_scaling(healthy)
     engines = prepare_fleet(fleet, healthy, in_noise, window)
     with_own = prepare_fleet(fleet, healthy, replace(in_noise, own_share=1.0), window)
     deviations, rows = end_to_end(engines)

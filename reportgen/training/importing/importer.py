@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+
 from reportgen.detector.bundle import Detector, scorer_for
 from reportgen.detector.card import Caveat, CaveatKind
 from reportgen.detector.healthy.model import HealthyModel, fit_healthy, require_columns
@@ -19,13 +20,14 @@ from reportgen.fleet.reading.headers import NASA_ORDER
 from reportgen.network.files.foreign_model import build_model, read_model_file
 from reportgen.network.scorer import Score
 from reportgen.training.classic_rule import Training, classic_detector, healthy_fraction_for, require_healthy_windows
+from reportgen.training.glitches import without_glitches
 from reportgen.training.importing.inputs import for_features, model_features, order_best_reconstructed
 from reportgen.training.importing.scaler_file import read_scaler
 from reportgen.training.importing.threshold import require_plausible_threshold
 from reportgen.training.importing.units import in_scalers_units, refitted, require_true_word_by_size
 from reportgen.training.options import Histories, TrainingOptions
 from reportgen.training.reference import EARLY_LIFE
-from reportgen.training.train import settle_histories
+from reportgen.training.train import complete, settle_histories
 
 _FEWEST_WINDOWS = 10
 
@@ -65,10 +67,11 @@ def import_detector(
         caveats.append(Caveat(CaveatKind.SCALED_UNITS if scaled else CaveatKind.REFITTED_SCALER))
 
     ending: Literal["failed", "healthy", "unknown"] = "unknown"
-    if histories or all(history.remaining_life is not None for history in training.histories):
+    if histories or any(history.remaining_life is not None for history in training.histories):
         training, ending = settle_histories(training, histories)
     if any(history.remaining_life is not None for history in training.histories):
         caveats.append(Caveat(CaveatKind.MAY_HAVE_SEEN_ENGINES))
+    training = without_glitches(training)
     fraction = healthy_fraction_for(ending)
     healthy = _healthy_model(training, names, 1.0 if ending == "healthy" else EARLY_LIFE, scaled)
     affine = Scaling.affine(used.centre, used.gain, healthy.conditions, used.clip)
@@ -77,7 +80,7 @@ def import_detector(
     network = build_model(saved)
     if threshold is not None:
         require_plausible_threshold(threshold, score, partial(scorer_for, network), engines, fraction)
-    return classic_detector(
+    detector = classic_detector(
         network,
         Training(training, ending, fraction, healthy, affine, fitted=engines, held_out=()),
         score=score or "mse",
@@ -86,6 +89,7 @@ def import_detector(
         threshold=threshold,
         caveats=caveats,
     )
+    return complete(detector, training, seed=0)
 
 
 def _healthy_model(training: Fleet, names: tuple[str, ...], early_fraction: float, scaled: bool) -> HealthyModel:
