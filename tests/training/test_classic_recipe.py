@@ -11,6 +11,7 @@ from reportgen.fleet.reading.read import read_fleet
 from reportgen.fleet.simulator import simulate_fleet
 from reportgen.training.options import TrainingOptions
 from reportgen.training.train import train_detector
+from tests.training.recipes import without_forecast  # noqa: F401
 
 FLEET = simulate_fleet(15, seed=1, to_failure=True, conditions=3)
 QUICK = TrainingOptions(recipe="classic", cell="gru", window=2, use_settings=False, threshold=0.05, seed=3)

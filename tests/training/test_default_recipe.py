@@ -22,6 +22,7 @@ from reportgen.training.options import TrainingOptions
 from reportgen.training.refusals import require_quiet_early_life
 from reportgen.training.train import settle_histories, train_detector
 from tests.fleet.frames import frame_of
+from tests.training.recipes import without_forecast  # noqa: F401
 
 
 class Steps(Progress):

@@ -17,9 +17,11 @@ from reportgen.explainers.problem import Problem
 from reportgen.fleet.reading.headers import NASA_ORDER
 from reportgen.fleet.reading.read import read_fleet
 from reportgen.fleet.simulator import simulate_fleet
+from reportgen.forecast.fitting import with_life_model
 from reportgen.network.tensorflow_setup import keras
 from reportgen.training.importing.importer import import_detector
 from tests.fleet.frames import frame_of
+from tests.training.recipes import without_forecast  # noqa: F401
 
 PUBLISHED_THRESHOLD = 0.023106834152995456
 TRAINING, SERVICE = simulate_fleet(12, seed=1, to_failure=True), simulate_fleet(3, seed=2)
@@ -321,7 +323,8 @@ def test_glitches_in_the_training_data_move_neither_threshold_nor_noise(model, p
     np.testing.assert_allclose(found.healthy.noise, clean.healthy.noise, rtol=0.01)
 
 
-def test_an_import_names_the_sensors_left_out_and_gets_a_forecast(model):
+def test_an_import_names_the_sensors_left_out_and_gets_a_forecast(model, monkeypatch):
+    monkeypatch.setattr("reportgen.training.train.with_life_model", with_life_model)
     detector = import_detector(model, TRAINING, scaling="minmax", features=NAMES)
     assert {each.feature for each in detector.card.left_out} == set(sensors(*range(1, 22))) - set(NAMES)
     assert detector.forecast and detector.card.forecast
