@@ -52,8 +52,10 @@ def chosen_from(column: Column, chosen: Bools) -> Column:
 
 def parted(column: Column, tail: str) -> tuple[Column, Column]:
     """Each cell without the end that the pattern `tail` matches, and the group in that pattern."""
-    texts = _as_text(column)
-    return pc.replace_substring_regex(texts, tail, ""), pc.struct_field(pc.extract_regex(texts, tail), 0)
+    coded = pc.dictionary_encode(_as_text(column), null_encoding="encode")
+    texts = coded.dictionary
+    parts = pc.replace_substring_regex(texts, tail, ""), pc.struct_field(pc.extract_regex(texts, tail), 0)
+    return parts[0].take(coded.indices), parts[1].take(coded.indices)
 
 
 class Numbers:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reportgen.arrays import Bools, Floats
 from reportgen.errors import InputError
@@ -23,7 +25,7 @@ _SHARDS = 16
 
 
 def assemble(rows: Rows, layout: Layout, notes: list[str]) -> tuple[Grid, tuple[History, ...]]:
-    """The columns that have readings, and the histories in natural order of id. Uses up the rows' readings."""
+    """The columns that have readings, and the histories in natural order of id. Uses up the rows."""
     grid = _grid(rows, layout, notes)
     histories, repeated = [], 0
     for engine, own in _by_engine(rows):
@@ -127,12 +129,17 @@ def _by_engine(rows: Rows) -> Iterator[tuple[str, EngineRows]]:
         for shard, pieces in enumerate(shards):
             pieces.append(block[shard_of[start : start + len(block)] == shard])
         start += len(block)
+    fields: list[dict[str, NDArray[Any]]] = [{} for _ in range(_SHARDS)]
+    while rows.fields:
+        field, column = rows.fields.popitem()
+        for shard, own in enumerate(fields):
+            own[field] = column[shard_of == shard]
     for shard in range(_SHARDS):
-        values, places = np.concatenate(shards.pop(0)), np.flatnonzero(shard_of == shard)
-        order = np.argsort(rows.engines[places], kind="stable")
-        engines, snapshots = rows.engines[places[order]], blank_rows(len(places))
-        for field, column in rows.fields.items():
-            snapshots[field] = column[places[order]]
+        values, engines = np.concatenate(shards.pop(0)), rows.engines[shard_of == shard]
+        order = np.argsort(engines, kind="stable")
+        engines, snapshots = engines[order], blank_rows(len(order))
+        for field, column in fields.pop(0).items():
+            snapshots[field] = column[order]
         for first, stop in pairwise([*np.flatnonzero(np.diff(engines, prepend=0)), len(engines)]):
             yield rows.ids[engines[first]], EngineRows(snapshots[first:stop], rows.labels, values[order[first:stop]])
 
