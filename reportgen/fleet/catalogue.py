@@ -1,6 +1,5 @@
 """What each column measures: C-MAPSS's sensors, or the user's own."""
 
-import csv
 import math
 import os
 from collections.abc import Mapping
@@ -9,8 +8,18 @@ from typing import Literal
 
 from reportgen.errors import InputError
 from reportgen.fleet.history import PHASE_MARK, Catalogue, Feature
-from reportgen.fleet.reading.headers import CYCLE, DATE, ENGINE, ROLES, RUL, SHOP_VISIT, FeatureNames, airline_rows
-from reportgen.resources import DATA
+from reportgen.fleet.reading.headers import (
+    AIRLINE,
+    CMAPSS,
+    CYCLE,
+    DATE,
+    ENGINE,
+    ROLES,
+    RUL,
+    SHOP_VISIT,
+    FeatureNames,
+    shipped_rows,
+)
 from reportgen.tables import limits
 from reportgen.tables.cells import decimal_mark_of, is_empty, key, number_of, plain_text, shown, why_no_number
 from reportgen.tables.records import Record, read_records
@@ -38,14 +47,13 @@ _WORSE |= {"up": "up", "high": "up", "higher": "up", "down": "down", "low": "dow
 @cache
 def cmapss_catalogue() -> Catalogue:
     """Sensors 1-21, then settings 1-3 (Saxena, Goebel, Simon and Eklund, PHM08, Table 2)."""
-    with (DATA / "sensors.csv").open(encoding="utf-8", newline="") as file:
-        return Catalogue(tuple(map(_shipped, csv.DictReader(file))))
+    return Catalogue(tuple(map(_shipped, shipped_rows(CMAPSS).values())))
 
 
 @cache
 def airline_catalogue() -> Catalogue:
     """What airlines record of an engine in a snapshot."""
-    return Catalogue(tuple(map(_shipped, airline_rows().values())))
+    return Catalogue(tuple(map(_shipped, shipped_rows(AIRLINE).values())))
 
 
 @cache

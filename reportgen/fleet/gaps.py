@@ -24,8 +24,9 @@ def find_gaps(
         empty[conflicting] = False
     if empty.any():
         phases = [name.partition(PHASE_MARK)[2] for name in features]
-        snapshots = {phase: np.equal(phases, phase) for phase in dict.fromkeys(phases) if phase}
-        for phase, columns in {None: np.ones(len(features), bool), **snapshots}.items():
+        groups: dict[str | None, Bools] = {None: np.ones(len(features), bool)}
+        groups |= {phase: np.equal(phases, phase) for phase in dict.fromkeys(phases) if phase}
+        for phase, columns in groups.items():
             whole = empty[:, columns].all(axis=1)
             found.append(_stretches(cycles[whole], GapKind.EMPTY_CELLS, phase=phase))
             empty[np.ix_(whole, columns)] = False

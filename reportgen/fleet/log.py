@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
 
 import numpy as np
 
 from reportgen.fleet.history import Fleet, History, LogEntry, LogEvent
-from reportgen.fleet.reading.dates import day_and_time, read_dates
+from reportgen.fleet.reading.dates import day_and_time, order_naming, read_dates
 from reportgen.fleet.reading.flights import own_marks
 from reportgen.tables import limits
 from reportgen.tables.cells import engine_id, is_empty, key, loose_id, plain_text, readings_of, shown
@@ -38,16 +38,16 @@ def with_log(fleet: Fleet, path: str | os.PathLike[str]) -> Fleet:
     """The fleet with this log in place of any earlier one. A row with no event and no name is still to be filled."""
     table = read_records(path, _HEADERS, required=["engine", "event"])
     rows = [row for row in table.rows if not (is_empty(row.cells["event"]) and is_empty(row.cells["by"]))]
+    histories = {history.engine: history for history in fleet.histories}
     days, _ = read_dates(
         [day_and_time(row.cells["date"])[0] for row in rows],
         None,
-        fleet.date_order,
+        _date_order(table.rows, histories),
         lambda index, problem: rows[index].error(
             "date", re.sub("Give --columns.*", "Write it as 2026-01-31.", problem)
         ),
         lambda days: int(np.ptp(days[~np.isnat(days)]).astype(int)),
     )
-    histories = {history.engine: history for history in fleet.histories}
     alike: dict[str, list[History]] = {}
     for history in fleet.histories:
         alike.setdefault(loose_id(history.engine), []).append(history)
@@ -98,6 +98,16 @@ def log_rows(fleet: Fleet) -> list[dict[str, str]]:
         for history in fleet.histories
         for entry in history.log
     ]
+
+
+def _date_order(rows: Iterable[Record], histories: Mapping[str, History]) -> str | None:
+    """Excel saves dates in its user's order. A row that gives a flight's cycle and its date shows which that is."""
+    orders = {
+        order_naming(row.cells["date"], histories[row.cells["engine"]].date_of(int(row.cells["cycle"])))
+        for row in rows
+        if row.cells["engine"] in histories and re.fullmatch("[0-9]{1,9}", row.cells["cycle"])
+    } - {None}
+    return orders.pop() if len(orders) == 1 else None
 
 
 def _entry(row: Record, history: History, day: date | None) -> LogEntry:

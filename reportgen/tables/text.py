@@ -26,6 +26,7 @@ _FOREIGN_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*[\x80-\xff][A-Za-z\x80-\xff]
 _SIGNS = re.compile(rb"[A-Za-z \x80\x91-\x97\xa0\xb0\xb1\xb2\xb5]+|[a-z]*m\xb3")  # such as °, µ and –, in no language
 _FIRST_CHARACTERS = 50_000
 _BLOCK_CHARACTERS = 4_000_000
+_MOST_CELLS = 100_000_000  # of a block, once its rows are padded to one width
 _ONE_COLUMN, _END = "\x1f", "\x1e"
 
 
@@ -61,7 +62,7 @@ def text_table(file: InputFile, is_header: IsHeader | None) -> Table:
                 if number == 1 and separator == " ":
                     piece = piece.removeprefix("# ")  # NumPy writes its header as a comment
                 most = len(piece) + limits.LINE_BYTES
-                while not (block := _parsed(_tidied(piece, separator), separator, width, number))[1]:
+                while not (block := _parsed(file.name, _tidied(piece, separator), separator, width, number))[1]:
                     # The piece ends inside quotes.
                     if len(piece) > most or not (more := "".join(_up_to_quote(text))):
                         raise table.error(int(block[0].rows[-1]), None, "a quotation mark is not closed.")
@@ -112,7 +113,7 @@ def _tidied(piece: str, separator: str) -> bytes:
         return content.replace(f'{separator} "'.encode(), f'{separator}"'.encode()) if '"' in piece else content
     codes = np.frombuffer(b"\n" + content.replace(b"\t", b" "), np.uint8)
     codes = np.delete(codes, np.flatnonzero((codes[:-1] == ord(" ")) & (codes[1:] <= ord(" "))))
-    return codes[1:][(codes[1:] != ord(" ")) | (codes[:-1] != ord("\n"))].tobytes()
+    return bytes(codes[1:][(codes[1:] != ord(" ")) | (codes[:-1] != ord("\n"))])
 
 
 def _up_to_quote(text: io.TextIOWrapper) -> Iterator[str]:
@@ -122,15 +123,20 @@ def _up_to_quote(text: io.TextIOWrapper) -> Iterator[str]:
             return
 
 
-def _parsed(piece: bytes, separator: str, width: int, first_row: int) -> tuple[Block, bool]:
+def _parsed(name: str, piece: bytes, separator: str, width: int, first_row: int) -> tuple[Block, bool]:
     """The piece's rows, and whether it ends outside quotes. Arrow reads the rows of one width at a time."""
     uneven: dict[int, list[Any]] = defaultdict(list)
+
+    lines = piece.count(b"\n")
 
     def set_aside(row: Any) -> str:
         uneven[row.actual_columns].append(row)
         return "skip"
 
     def parse(content: bytes, width: int) -> Any:
+        limits.require_within(width, limits.COLUMNS, "columns", name)
+        if width * lines > _MOST_CELLS:
+            raise InputError(f"{name} is not a table: it has rows of {width:,} cells among many that are nearly empty.")
         names = list(map(str, range(width)))
         return pyarrow.csv.read_csv(
             pa.BufferReader(content),
@@ -145,7 +151,6 @@ def _parsed(piece: bytes, separator: str, width: int, first_row: int) -> tuple[B
     parts = [parse(piece + f"{_END}{separator * (width - 1)}\n".encode(), width)]
     widths = np.full(parts[0].num_rows + sum(map(len, uneven.values())), width)
     for own_width, rows in list(uneven.items()):
-        limits.require_within(own_width, limits.COLUMNS, "columns", f"Row {first_row + rows[0].number - 1}")
         widths[[row.number - 1 for row in rows]] = own_width
         parts.append(parse("".join(row.text + "\n" for row in rows).encode(), own_width))
     whole = pa.concat_tables(parts, promote_options="default")

@@ -22,6 +22,7 @@ SHAPES = {
     "counted": lambda f: f,
     "timed": lambda f: f.drop(columns="CSN"),
     "timed, any phases": lambda f: f.drop(columns="CSN").replace({"Phase": {"TAKEOFF": "b", "CRUISE": "a"}}),
+    "timed, with flight numbers": lambda f: f.assign(Flight=400 + f.CSN % 3).drop(columns="CSN"),
     "running counts": lambda f: f.assign(
         Wash=f.CSN % 100 // 9, Overhaul=np.where(f.CSN % 100 > 20, "2026-01-30", "2020-01-01")
     ),

@@ -44,6 +44,8 @@ def test_small_files_that_unpack_to_too_much(saved):
         read_fleet(saved(gzip.compress(b"1\n" * 30_000_002, 1)))
     with pytest.raises(InputError, match="a line of over"):
         read_fleet(saved(gzip.compress(b"1," * 2_000_000, 1)))
+    with pytest.raises(InputError, match="nearly empty"):
+        read_fleet(saved(frame_of().to_csv() * 4 + "1\n" * 100_000 + "1," * 1900))
     with pytest.raises(InputError, match="100,000 engines"):
         read_fleet(pd.DataFrame({"engine": range(100_001), "cycle": 1, "T24": 1.0}))
 

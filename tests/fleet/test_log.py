@@ -69,6 +69,13 @@ def test_a_wrong_entry_is_refused_by_row(saved, row, cause):
         with_log(FLEET, saved(f"{HEADER}875002,,1120,wash,,\n{row}\n", "log.csv"))
 
 
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y"])
+def test_a_flights_cycle_beside_its_date_shows_the_order_of_day_and_month(saved, spelling):
+    cycle, day = next(DAYS[DAYS >= "2026-02-01"].items())
+    log = saved(f"{HEADER}875001,{day:{spelling}},{cycle},,,\n875002,{day:{spelling}},,wash,,\n")
+    assert with_log(FLEET, log).histories[1].log[0].day == day.date()
+
+
 def test_a_date_cannot_be_placed_in_data_without_dates(saved):
     with pytest.raises(InputError, match="needs a cycle"):
         with_log(read_fleet(frame_of()), saved(HEADER + "1,2026-01-28,,wash,,\n"))

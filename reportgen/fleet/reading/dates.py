@@ -81,6 +81,12 @@ def any_day(cell: str) -> date | None:
     return next(iter(_readings(day_and_time(cell)[0]).values()), None)
 
 
+def order_naming(cell: str, day: date | None) -> str | None:
+    """The order of day and month in which the cell names that day, if only one does."""
+    orders = [order for order, named in _readings(day_and_time(cell)[0]).items() if named == day]
+    return orders[0] if len(orders) == 1 else None
+
+
 def read_dates(
     texts: Sequence[str],
     order: str | None,

@@ -57,7 +57,7 @@ class EngineRows:
 
     def places(self, phases: tuple[str, ...]) -> Ints:
         """Of each row's phase."""
-        return np.array([phases.index(each) if each in phases else 0 for each in self.labels])[self.rows[PHASE]]
+        return np.take([phases.index(each) if each in phases else 0 for each in self.labels], self.rows[PHASE])
 
     def take(self, chosen: Ints) -> "EngineRows":
         return EngineRows(self.rows.take(chosen), self.labels, self.values.take(chosen, axis=0))
@@ -104,13 +104,13 @@ def each_once(own: EngineRows, grid: Grid, overrule: bool) -> tuple[EngineRows, 
         merged.values[differs] = np.nan
         merged.rows[DISPUTED] |= differs.any(axis=1)
         merged.rows[RUL][np.fmin.reduceat(own.rows[RUL], starts) < merged.rows[RUL]] = np.nan
-    return merged, differs.any(axis=1)
+    return merged, np.asarray(differs.any(axis=1))
 
 
 def history_of(engine: str, own: EngineRows, grid: Grid) -> History:
     """`own` has each snapshot once, in order."""
-    used = np.unique(np.concatenate([own.rows[field] for field in LABELLED])) if len(own.labels) > 1 else []
-    own = own.labelled(sorted({"", *(own.labels[code] for code in used)}))
+    used = np.flatnonzero(np.bincount(np.concatenate([own.rows[field] for field in LABELLED])))
+    own = own.labelled(sorted({"", *(own.labels[code] for code in used.tolist())}))
     rows, places = own.rows, own.places(grid.phases)
     if grid.by_time:
         rows[CYCLE] = number_flights(rows[TIME].view(np.int64), places, grid.phases)

@@ -7,11 +7,11 @@ from functools import cache
 
 from reportgen.fleet.history import Catalogue
 from reportgen.resources import DATA
-from reportgen.tables.cells import joined, words
-from reportgen.tables.cells import key as key
+from reportgen.tables.cells import joined, key, words
 
 ROLES = ("engine", "cycle", "rul", "date", "time_of_day", "phase", "tail", "position", "shop_visit", "wash")
 ENGINE, CYCLE, RUL, DATE, TIME_OF_DAY, PHASE, TAIL, POSITION, SHOP_VISIT, WASH = ROLES
+AIRLINE, CMAPSS = "airline.csv", "sensors.csv"
 COUNTS = {"setting": 3, "sensor": 21}
 NASA_ORDER = tuple(f"{family}{number + 1}" for family, count in COUNTS.items() for number in range(count))
 
@@ -96,10 +96,15 @@ _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 
 
 @cache
-def airline_rows() -> dict[str, dict[str, str]]:
-    """`data/airline.csv` by name: a catalogue, with each parameter's spellings and the values usual in its unit."""
-    with (DATA / "airline.csv").open(encoding="utf-8", newline="") as file:
+def shipped_rows(file_name: str) -> dict[str, dict[str, str]]:
+    """A catalogue in `data/`, by name. Its further columns give usual values and, for airlines, spellings."""
+    with (DATA / file_name).open(encoding="utf-8", newline="") as file:
         return {row["name"]: row for row in csv.DictReader(file)}
+
+
+def usual_values(file_name: str, name: str) -> tuple[float, float]:
+    row = shipped_rows(file_name)[name]
+    return float(row["usual_least"]), float(row["usual_most"])
 
 
 def role_rank(header: str, role: str) -> int | None:
@@ -147,7 +152,7 @@ class FeatureNames:
     def __init__(self, catalogue: Catalogue) -> None:
         self.is_cmapss = {feature.name for feature in catalogue.features} == set(NASA_ORDER)
         self._exact = {feature.name: feature.name for feature in catalogue.features}
-        usual = [row for name, row in airline_rows().items() if name in self._exact and row["spellings"]]
+        usual = [row for name, row in shipped_rows(AIRLINE).items() if name in self._exact and row["spellings"]]
         self._spellings = {key(each): row["name"] for row in usual for each in row["spellings"].split("|")}
         meanings: dict[str, set[str]] = {}
         for feature in catalogue.features:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
-from statistics import median
 
 from reportgen.errors import InputError
 from reportgen.fleet.catalogue import airline_catalogue, cmapss_catalogue
@@ -25,7 +24,8 @@ from reportgen.fleet.reading.headers import (
     TIME_OF_DAY,
 )
 from reportgen.fleet.reading.numbering import fits, numbered_features
-from reportgen.tables.cells import is_number, listed, shown
+from reportgen.fleet.reading.units import with_stated_units, without_doubtful_units
+from reportgen.tables.cells import is_number, key, listed, shown
 from reportgen.tables.header import Outline, outline_of
 from reportgen.tables.table import Table
 
@@ -61,7 +61,7 @@ class Layout:
 def find_layout(table: Table, given: Catalogue | None, mapping: Mapping[str, str]) -> Layout:
     """`mapping` is the user's word on some columns: header, or number from 1 → meaning."""
     candidates = {each: names.FeatureNames(each) for each in ([given] if given else _shipped())}
-    mapped_keys = {names.key(str(header)) for header in mapping if not str(header).isdigit()}
+    mapped_keys = {key(str(header)) for header in mapping if not str(header).isdigit()}
 
     @cache
     def recognise(header: str) -> bool:
@@ -69,7 +69,7 @@ def find_layout(table: Table, given: Catalogue | None, mapping: Mapping[str, str
             return False
         is_role = any(names.role_rank(header, role) is not None for role in ROLES)
         is_feature = any(known.meaning(header) or known.spelled(header) for known in candidates.values())
-        return is_role or names.key(header) in mapped_keys or is_feature or bool(names.numbered(header))
+        return is_role or key(header) in mapped_keys or is_feature or bool(names.numbered(header))
 
     outline = outline_of(table, recognise)
     catalogue = given or _fitting_catalogue(outline, mapping, candidates)
@@ -102,9 +102,11 @@ def find_layout(table: Table, given: Catalogue | None, mapping: Mapping[str, str
     present = tuple(feature.name for feature in catalogue.features if feature.name in columns)
     _require_essentials(outline, columns, any(not catalogue[name].is_setting for name in present))
     if not given and not is_cmapss:
-        catalogue = _without_doubtful_units(catalogue, outline, columns)
-    catalogue = _with_stated_units(catalogue, outline, columns, notes)
-    is_shipped = is_cmapss or [feature.name for feature in catalogue.features] == list(names.airline_rows())
+        catalogue = without_doubtful_units(catalogue, outline, columns)
+    catalogue = with_stated_units(catalogue, outline, columns, notes)
+    is_shipped = is_cmapss or [feature.name for feature in catalogue.features] == list(
+        names.shipped_rows(names.AIRLINE)
+    )
     if not is_shipped and (absent := [shown(f.name) for f in catalogue.features if f.name not in columns]):
         notes.append(f"In the catalogue but not in the data: {listed(absent)}.")
     is_loose = CYCLE in columns and DATE in columns and bool(names.role_rank(outline.label(columns[CYCLE]), CYCLE))
@@ -129,17 +131,6 @@ def _fitting_catalogue(
     return max(known, key=lambda each: (sensors(each, mapping.values()), sensors(each, outline.headers)))
 
 
-def _without_doubtful_units(catalogue: Catalogue, outline: Outline, columns: Mapping[str, int]) -> Catalogue:
-    """Airlines' usual units hold unless a column's values speak against one, as an oil temperature of 370 does."""
-    doubted = set()
-    for name, row in names.airline_rows().items():
-        if row["unit"] and name in columns and (values := list(filter(math.isfinite, outline.numbers(columns[name])))):
-            in_thousands = name == "altitude" and max(values) < 500
-            if in_thousands or not float(row["usual_least"]) <= median(values) <= float(row["usual_most"]):
-                doubted.add(row["unit"])
-    return Catalogue(tuple(replace(f, unit="") if f.unit in doubted else f for f in catalogue.features))
-
-
 def _unitless(catalogue: Catalogue) -> list[Feature]:
     return [replace(feature, unit="") for feature in catalogue.features]
 
@@ -148,7 +139,7 @@ def _column(outline: Outline, header: str) -> int:
     exact = [i for i, own in enumerate(outline.headers) if own == header.strip()]
     if header.isdecimal() and 1 <= int(header) <= len(outline.headers) and not exact:
         return int(header) - 1
-    matches = exact or [i for i, own in enumerate(outline.headers) if own and names.key(own) == names.key(header)]
+    matches = exact or [i for i, own in enumerate(outline.headers) if own and key(own) == key(header)]
     if len(matches) != 1:
         problem = "several columns; give the column's number instead" if matches else "no column"
         raise InputError(f"--columns names {shown(header)}, which in {outline.table.name} is {problem}.")
@@ -156,8 +147,8 @@ def _column(outline: Outline, header: str) -> int:
 
 
 def _meaning(text: str, features: names.FeatureNames) -> str:
-    words = {names.key(word): word for word in (*ROLES, *DATE_ORDERS, _IGNORE)}
-    if meaning := words.get(names.key(text)) or features.meaning(text) or features.spelled(text):
+    words = {key(word): word for word in (*ROLES, *DATE_ORDERS, _IGNORE)}
+    if meaning := words.get(key(text)) or features.meaning(text) or features.spelled(text):
         return meaning
     raise InputError(
         f"--columns gives the unknown meaning {shown(text)}. Use {', '.join(words.values())}, "
@@ -283,29 +274,3 @@ def _require_essentials(outline: Outline, columns: Mapping[str, int], has_sensor
             f"{outline.table.name} has no known sensor column{listed}. Describe your own sensors with --catalogue, "
             'or name C-MAPSS\'s with --columns "HEADER=sensor4".'
         )
-
-
-def _with_stated_units(
-    catalogue: Catalogue, outline: Outline, columns: Mapping[str, int], notes: list[str]
-) -> Catalogue:
-    """Readings are never converted, so documents must call them what the file does."""
-    features, changed = [], []
-    known = names.FeatureNames(catalogue)
-    for feature in catalogue.features:
-        if (column := columns.get(feature.name)) is not None and (feature.unit or not known.is_cmapss):
-            header = outline.headers[column]
-            spellings = (
-                feature.name,
-                feature.symbol,
-                *names.airline_rows().get(feature.name, {}).get("spellings", "").split("|"),
-            )
-            is_bare = names.key(header) in map(names.key, spellings)  # "vib_f" states no unit
-            unit = (None if is_bare else names.stated_unit(header)) or names.stated_unit(outline.units[column])
-            own = names.stated_unit(feature.unit) or feature.unit
-            if unit and unit != own and not (unit in ("°", "psi") and own.startswith(unit)):
-                feature = replace(feature, unit=unit)
-                changed += [f"{feature.symbol} in {unit}"] * bool(own)
-        features.append(feature)
-    if changed:
-        notes.append(f"The file's units are not the catalogue's, and were not converted: {', '.join(changed)}.")
-    return Catalogue(tuple(features))

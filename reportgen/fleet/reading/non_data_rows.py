@@ -59,7 +59,7 @@ class NonDataRows:
                     has_history = all(map(looks_like_date, texts_of(block.only(own)[self._layout.columns[DATE]])))
                 else:
                     steps = np.diff(np.unique(cycles[own & np.isfinite(cycles)]))
-                    has_history = len(steps) > 1 and 2 * np.count_nonzero(steps == steps.min()) > len(steps) + 1
+                    has_history = len(steps) > 1 and 2 * int(np.sum(steps == steps.min())) > len(steps) + 1
                 aside |= own & (label.startswith("#") or not has_history)
         return aside
 

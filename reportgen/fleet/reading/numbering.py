@@ -8,8 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
 from reportgen.errors import InputError
-from reportgen.fleet.catalogue import cmapss_catalogue
-from reportgen.fleet.datasets.simulated_engine import HEALTHY
 from reportgen.fleet.history import Catalogue
 from reportgen.fleet.reading import headers as names
 from reportgen.fleet.reading.headers import COUNTS, NASA_ORDER
@@ -40,15 +38,14 @@ def feature_names(headers: Sequence[str], catalogue: Catalogue) -> list[str | No
 
 
 def fits(outline: Outline, meanings: Mapping[int, str]) -> bool:
-    """Whether every column's values are of the size that C-MAPSS gives its meaning."""
+    """Whether every column's values are of the size that its meaning has in NASA's files."""
     return not any(_misfits(outline, meanings))
 
 
 def _misfits(outline: Outline, meanings: Mapping[int, str]) -> Iterator[bool]:
-    places = {feature.name: place for place, feature in enumerate(cmapss_catalogue().features)}
     for column, name in meanings.items():
         if values := [value for value in outline.numbers(column, 15) if math.isfinite(value)]:
-            low, high = HEALTHY[:, places[name]].min(), HEALTHY[:, places[name]].max()
+            low, high = names.usual_values(names.CMAPSS, name)
             yield not low * (1 - _MARGIN) - 0.01 <= median(values) <= high * (1 + _MARGIN)
 
 

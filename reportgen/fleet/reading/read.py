@@ -23,7 +23,7 @@ from reportgen.fleet.reading.assembly import (
     without_false_roles,
 )
 from reportgen.fleet.reading.dates import UnclearDateError
-from reportgen.fleet.reading.headers import ROLES, RUL
+from reportgen.fleet.reading.headers import CYCLE, ROLES, RUL
 from reportgen.fleet.reading.layout import Layout, find_layout
 from reportgen.fleet.reading.nasa import choose_subset, nasa_files
 from reportgen.fleet.reading.remaining_life import Lives, lives_in, match_lives, read_lives, with_column_lives
@@ -80,6 +80,10 @@ def read_fleet(
                 f"--subset chooses from NASA's folder or zip, and {layout.outline.table.name} is a single table. "
                 "Name the folder, or leave --subset out."
             )
+        if earlier:  # a week is too short to settle what the whole history has
+            is_flight_number = earlier.numbered_by_time and CYCLE in layout.doubtful
+            layout = layout.without(CYCLE) if is_flight_number else layout
+            layout = replace(layout, doubtful=frozenset() if earlier.phases else layout.doubtful - {CYCLE})
         return _read(layout, file, lives is None, date_order)
 
     if len(given) == 1 and is_nasa_archive(given[0]):
