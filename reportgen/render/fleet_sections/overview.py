@@ -66,9 +66,9 @@ def lead(story: FleetStory) -> str:
     said = [_("Data as of %(date)s.", date=language.date(case.data_as_of))] if case.data_as_of else []
     if context.as_of and context.as_of != case.data_as_of:
         said.append(_("Statuses as of %(date)s.", date=language.date(context.as_of)))
-    due = {each.assessment.engine: each.forecast for each in story.engines}
-    if case.plan and case.plan.engines and (first := case.plan.engines[0]) in due:
-        said.append(_("First due: engine %(id)s, with %(left)s.", id=first, left=story.phrases.time_left(due[first])))
+    ahead = {each.assessment.engine: each.forecast for each in story.engines if each.forecast.cycles_left}
+    if first := next((name for name in (case.plan.engines if case.plan else ()) if name in ahead), None):
+        said.append(_("Next due: engine %(id)s, with %(left)s.", id=first, left=story.phrases.time_left(ahead[first])))
     if context.previous_run_id is None:
         said.append(_("No previous run was given to compare with."))
     elif count := Counter(change.kind for change in case.changes):

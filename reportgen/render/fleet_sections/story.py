@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from reportgen.assess.results import Assessment, EventKind, Reason, Status
-from reportgen.forecast.results import Forecast
+from reportgen.forecast.results import Forecast, ForecastKind
 from reportgen.render.brief import Phrases, is_also_on_watch, leading_event, shown_forecast
 from reportgen.render.charts.drawing import Drawing
 from reportgen.render.charts.fleet import trends
@@ -105,8 +105,9 @@ class FleetStory:
         if swap := phrases.swap(found, engine.fittings):
             said.append(_("Swapped: %(swap)s.", swap=swap))
         if found.status == Status.NORMAL and found.flagged_cycles:
+            ngettext, count = self.language.ngettext, found.flagged_cycles
             said.append(
-                self.language.ngettext("%(num)s flagged cycle.", "%(num)s flagged cycles.", found.flagged_cycles)
+                ngettext("%(num)s flagged cycle in its history.", "%(num)s flagged cycles in its history.", count)
             )
         return said
 
@@ -129,6 +130,8 @@ class FleetStory:
             return Number("" if why else NONE, None, why)
         if forecast.cycles_left is None:
             return Number(f">\xa0{number(forecast.low)}", _BEYOND_THE_HORIZON + forecast.low)
+        if forecast.kind == ForecastKind.LIMIT and forecast.cycles_left == 0:
+            return Number(number(0), 0, _("limit reached"))
         text = f"{number(forecast.cycles_left)} ({number(forecast.low)}–{number(forecast.high)})"
         day = self.language.date(forecast.due_date).replace(" ", "\xa0")
         return Number(text, forecast.cycles_left, _("due %(date)s", date=day) if forecast.due_date else "")

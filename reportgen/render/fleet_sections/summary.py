@@ -48,9 +48,8 @@ def summary(story: FleetStory) -> Figure | None:
         by_cell = found.shap.reshape(count, -1)
         cells = largest(np.abs(by_cell).mean(axis=0), len(sensors))
         ago = [steps - 1 - cell // features for cell in cells]
-        labels = [
-            f"{symbols[cell % features]}, t{f'−{back}' if back else ''}" for cell, back in zip(cells, ago, strict=True)
-        ]
+        times = (f"t−{back}" if back else "t" for back in ago)
+        labels = [f"{time}: {symbols[cell % features]}" for cell, time in zip(cells, times, strict=True)]
         values, inputs = by_cell[drawn][:, cells].astype(float), windows.reshape(len(drawn), -1)[:, cells]
         panels.append(shap_summary(language, _("By sensor and cycle"), values, inputs, labels))
     shows = _(
@@ -77,7 +76,8 @@ def deviations(story: FleetStory) -> Figure | None:
         if event and event.kind != EventKind.LIMIT:  # whose move is a reading
             moves |= {each.feature: each.in_noise for each in event.moves}
         if moves:
-            sizes[found.engine] = moves
+            ordered = sorted(moves.items(), key=lambda move: abs(move[1]))  # of a sensor's phases, the largest stays
+            sizes[found.engine] = {story.page.names.feature(feature).sensor: size for feature, size in ordered}
     if len(sizes) < 2:
         return None
     engines = list(sizes)[:_MOST_ENGINES]
