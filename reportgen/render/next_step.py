@@ -5,6 +5,7 @@ from reportgen.forecast.results import Forecast, ForecastKind
 from reportgen.render.language import Language
 
 _IMMINENT = 10  # cycles: with no more than these left, an inspection cannot wait for a convenient night stop
+_NEAR = 30  # cycles: with no more than these left, it cannot wait for a scheduled check either
 _GROSS = 8  # standard deviations of one reading
 _SOON = 5  # flights: about one day's, so the next night stop
 _CANNOT_WAIT = ("fan_damage", "core_vibration", "oil_system")  # these can end in a shutdown, whatever their size
@@ -69,7 +70,7 @@ class NextStep:
                 _("Confirm the indication %(when)s; if it is real, %(action)s.", when=when, action=action),
                 *removal,
             ]
-        if found.status == Status.ALERT:
+        if found.status == Status.ALERT or (deadline and (forecast.low or 0) <= _NEAR):
             inspect = capitalised(_("%(when)s, %(action)s.", when=self._within(_SOON), action=action))
             return [inspect, *(removal or [_("Prepare for a removal.")])]
         if found.reason == Reason.HIGH_SCORE:

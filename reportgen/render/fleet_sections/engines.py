@@ -8,6 +8,7 @@ from reportgen.render.report import view
 from reportgen.review.results import Standing
 
 MOST_PRINTED = 300  # rows in the PDF, whose layout is the slowest step of a large fleet's report
+_SHORT_ID = 4
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Printed:
     attention: tuple[EngineRow, ...]
     others: tuple[EngineRow, ...]
     listed: tuple[tuple[str, str], ...]  # past the most rows: a status, and the ids that have it
+    is_narrow: bool  # short ids and no aircraft, which leaves more room for the findings
 
 
 @view
@@ -37,9 +39,9 @@ def printed(story: FleetStory) -> Printed:
         is_in_service = row.standing != Standing.REMOVED and row.status in row.groups
         name = story.page.names.status(row.status) if is_in_service else row.tag or story.language.gettext("Missing")
         listed.setdefault(name, []).append(row.engine)
-    return Printed(
-        tabulated[:needing], tabulated[needing:], tuple((name, ", ".join(ids)) for name, ids in listed.items())
-    )
+    is_narrow = all(row.folder and len(row.engine) <= _SHORT_ID and not row.aircraft for row in tabulated)
+    rest = tuple((name, ", ".join(ids)) for name, ids in listed.items())
+    return Printed(tabulated[:needing], tabulated[needing:], rest, is_narrow)
 
 
 @view

@@ -40,7 +40,13 @@ def plan(story: FleetStory) -> PlanView | None:
     basis += [_("Time left is to the limit of %(sensors)s.", sensors=sensors)] * bool(sensors)
     beyond = []
     if more := len(due[_MOST_DRAWN:]):
-        beyond.append(language.ngettext("%(num)s more falls due later.", "%(num)s more fall due later.", more))
+        beyond.append(
+            language.ngettext(
+                "%(num)s more engine falls due after those drawn.",
+                "%(num)s more engines fall due after those drawn.",
+                more,
+            )
+        )
     if left_out := [each.assessment.engine for each in story.attention if each.forecast.low is None]:
         text = language.ngettext(
             "%(num)s engine that needs attention has no forecast, and is not counted here.",

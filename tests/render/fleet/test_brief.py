@@ -88,6 +88,12 @@ def test_wear_is_as_urgent_as_its_time_left(forecast, step):
     assert ENGLISH.next_step(assessment("1", Status.ALERT, Reason.WEAR, pattern=WearPattern.HPC), forecast) == step
 
 
+def test_a_watch_waits_for_the_next_check_only_while_it_has_time():
+    found = assessment("1", Status.WATCH, Reason.WEAR)
+    assert ENGLISH.next_step(found, to_failure(60, 48, 73)).startswith("At the next check")
+    assert ENGLISH.next_step(found, to_failure(15, 11, 18)).startswith("Within 5 flights")
+
+
 def test_a_level_beyond_the_training_fleet_is_not_called_wear():
     found = assessment("1", Status.ALERT, Reason.WEAR, event(EventKind.WEAR, Status.ALERT))
     brief = Phrases(load_language("en"), review.CATALOGUE, follows_own_level=True).brief(found, Forecast())
