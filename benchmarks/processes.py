@@ -51,7 +51,7 @@ def measure(*command, cores=None, cwd=None, status=0):
 def _watch_memory(process, peaks):
     while process.returncode is None:
         with suppress(OSError, psutil.Error):
-            for member in (psutil.Process(process.pid), *psutil.Process(process.pid).children()):
+            for member in (psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)):
                 for line in Path(f"/proc/{member.pid}/status").read_text().splitlines():
                     if line.startswith("VmHWM"):
                         peaks[member.pid] = int(line.split()[1]) / 1024

@@ -1,6 +1,7 @@
 """Checks on an explained cycle. To return a sensor to healthy values is to average over every reference's."""
 
 import math
+from bisect import bisect_left
 from itertools import combinations
 
 import numpy as np
@@ -126,26 +127,33 @@ def check_agreement(attributions: tuple[Attribution, ...], scale: float) -> Agre
 def check_deletion(game: Game, shap: Attribution, rng: np.random.Generator) -> Deletion:
     """The leading sensors must lower the score faster than a random choice among those that can move it."""
     order = _ranked(game, shap)
-    ranked = np.full(len(shap.by_feature) + 1, game.problem.base_value)
-    ranked[0] = game.score
-    random = ranked.copy()
-    if len(order) > 1:
-        prefixes = [order[:count] for count in range(1, len(order))]
-        ranked[1 : len(order)] = game.mean_scores(_absent(game, prefixes))
-        random[: len(order) + 1] = _random_curve(game, rng)
+    compared = min(LEADING, len(order) - 1)
+    if compared < 1:
+        return Deletion((game.score,), (game.score,), 0, passed=True)
+    ranked = game.mean_scores(_absent(game, [order[: count + 1] for count in range(compared)]))
+    random = _at_random(game, compared, rng)
     # Only a rounding error is forgiven, for when every order is the same.
-    passed = (ranked - random)[1 : LEADING + 1].mean() <= 1e-4 * game.scale
-    return Deletion(tuple(ranked.tolist()), tuple(random.tolist()), max(0, min(LEADING, len(order) - 1)), bool(passed))
+    passed = (ranked - random).sum() / LEADING <= 1e-4 * game.scale
+    return Deletion((game.score, *ranked.tolist()), (game.score, *random.tolist()), compared, bool(passed))
 
 
 def find_clearing(game: Game, shap: Attribution, deletion: Deletion) -> Clearing:
-    """Start from the shortest run of SHAP's ranking that clears the flag, and look for ever smaller sets."""
-    threshold = game.problem.threshold
-    count = next((count for count, score in enumerate(deletion.ranked) if score <= threshold), None)
-    if count is None:
-        return Clearing((), min(deletion.ranked), passed=False)
-    order = _ranked(game, shap)
-    chosen, score_after = order[:count], deletion.ranked[count]
+    """Start from a short run of SHAP's ranking that clears the flag, and look for ever smaller sets."""
+    threshold, order = game.problem.threshold, _ranked(game, shap)
+    scores = {len(order): game.problem.base_value} | dict(enumerate(deletion.ranked))
+
+    def clears(count: int) -> bool:
+        if count not in scores:
+            scores[count] = float(game.mean_scores(_absent(game, [order[:count]]))[0])
+        return scores[count] <= threshold
+
+    # Returning a sensor whose value is negative raises the score again, so the run is sought among the others.
+    raising = int((shap.by_feature[order] > 0).sum())
+    longest = next(filter(clears, (*range(len(deletion.ranked)), raising, len(order))), None)
+    if longest is None:
+        return Clearing((), min(scores.values()), passed=False)
+    count = bisect_left(range(longest), True, min(len(deletion.ranked), longest), key=clears)
+    chosen, score_after = order[:count], scores[count]
     while len(chosen) > 1:
         smaller, score = _best_set(game, order, len(chosen) - 1)
         if score > threshold:
@@ -165,8 +173,11 @@ def _absent(game: Game, sets: list[Ints]) -> Bools:
     return absent
 
 
-def _random_curve(game: Game, rng: np.random.Generator) -> Floats:
-    """The mean over every rotation of random orders, which puts each sensor in each place equally often."""
+def _at_random(game: Game, most: int, rng: np.random.Generator) -> Floats:
+    """The mean score with 1 to `most` sensors returned, over every rotation of random orders.
+
+    Rotating puts each sensor in each place equally often.
+    """
     sensors, available = len(game.varying_features), len(game.references)
     # With few sensors, one order's rotations would meet too few references to say what is usual.
     count = min(max(1, RANDOM_EVALUATIONS // (sensors * (sensors - 1))), available)
@@ -174,9 +185,13 @@ def _random_curve(game: Game, rng: np.random.Generator) -> Floats:
     turns = np.zeros((sensors * count, game.window.shape[1]), np.int64)
     turns[:, game.varying_features] = np.vstack([(orders + shift) % sensors for shift in range(sensors)])
     references = np.resize(rng.permutation(available), len(turns))
-    curve: Floats = game.walks(np.tile(turns, len(game.window)), sensors, references).mean(axis=0)[::-1]
-    # These few references end at their own mean score; take out their share of the difference at each step.
-    return curve + np.linspace(0, game.problem.base_value - curve[-1], sensors + 1)
+    returned = np.arange(1, most + 1)
+    absent = np.vstack([turns >= sensors - each for each in returned])
+    scores: Floats = game.mean_scores(absent, np.tile(references, most)[:, None]).reshape(most, -1).mean(axis=1)
+    # These few references have their own mean score; take out their share of the difference.
+    return scores + returned / sensors * float(
+        game.problem.base_value - game.problem.reference_scores[references].mean()
+    )
 
 
 def _best_set(game: Game, order: Ints, size: int) -> tuple[Ints, float]:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -11,8 +10,6 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.explainers.findings import Attribution, Findings
 from reportgen.explainers.game import Game
-from reportgen.explainers.linearised import linearised_values
-from reportgen.network.scorer import Differentiable
 
 Naming = Callable[[str], str]  # a feature as the reader should see it, with its readings if they are known
 
@@ -25,18 +22,6 @@ class Words(Protocol):
     def number(self, value: float, decimals: int = 0) -> str: ...
     def significant(self, value: float) -> str: ...
     def percent(self, share: float, decimals: int = 0) -> str: ...
-
-
-@dataclass(frozen=True, eq=False)
-class Subject:
-    """The window to explain, and work that several methods share."""
-
-    game: Game
-    differentiable: Differentiable
-
-    @cached_property
-    def linearised(self) -> Floats:
-        return linearised_values(self.game)
 
 
 @dataclass(frozen=True)
@@ -52,7 +37,7 @@ class Figure:
         return 1 - error if self.is_fit else error
 
     def shown(self, words: Words, figure: float) -> str:
-        return words.number(figure, 3) if self.is_fit else words.percent(figure, 2)
+        return words.number(figure, 3) if self.is_fit else words.percent(figure, 3 if 0 < figure < 1e-4 else 2)
 
 
 class Check(ABC):
@@ -84,7 +69,7 @@ class Explainer(Check):
     replay_tolerance: str  # `allowed`, in words
 
     @abstractmethod
-    def estimate(self, subject: Subject, rng: np.random.Generator) -> Attribution: ...
+    def estimate(self, game: Game, rng: np.random.Generator) -> Attribution: ...
 
     @abstractmethod
     def allowed(self, replayed: Attribution, scale: float) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """An explanation as a data frame, and as a shap.Explanation."""
 
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -7,10 +8,13 @@ import numpy as np
 
 from reportgen.errors import InputError
 from reportgen.explainers.findings import Findings
+from reportgen.explainers.problem import precision_scale
 
 if TYPE_CHECKING:
     import pandas as pd
     import shap
+
+_LEAST_READABLE_THRESHOLD = 0.1
 
 
 def to_frame(explanation: Findings, by: str) -> "pd.DataFrame":
@@ -29,8 +33,14 @@ def to_frame(explanation: Findings, by: str) -> "pd.DataFrame":
     return pd.DataFrame({name: values.ravel() for name, values in columns.items() if values is not None}, index=index)
 
 
-def to_shap(explanations: Findings | Iterable[Findings], by: str = "sensor") -> "shap.Explanation":
-    """One explanation for shap's waterfall, or several of one detector, a row each, for its beeswarm and heatmap."""
+def to_shap(
+    explanations: Findings | Iterable[Findings], by: str = "sensor", factor: float | None = None
+) -> "shap.Explanation":
+    """One explanation for shap's waterfall, or several of one detector, a row each, for its beeswarm and heatmap.
+
+    shap prints two decimals. So for a detector with small scores the values are multiplied by a power of ten, which
+    each name then states. `factor=1` keeps the score's own units.
+    """
     import shap
 
     several = list(explanations) if isinstance(explanations, Iterable) else [explanations]
@@ -44,15 +54,21 @@ def to_shap(explanations: Findings | Iterable[Findings], by: str = "sensor") -> 
     if by == "cell":
         lags = index.get_level_values("lag")
         names = [f"{name}, t−{lag}" if lag else f"{name}, t" for name, lag in zip(names, lags, strict=True)]
+    if factor is None:
+        threshold = several[0].threshold
+        rise = precision_scale(threshold, several[0].base_value, threshold)
+        factor = 1 if threshold >= _LEAST_READABLE_THRESHOLD else 10 ** -math.floor(math.log10(rise))
+    if factor != 1:
+        names = [f"{name} (SHAP ×{factor:,.15g})" for name in names]
     rows = slice(None) if isinstance(explanations, Iterable) else 0
     values, errors, inputs = (
         np.array([frame[column] for frame in frames], np.float64)[rows] for column in ("shap", "shap_stderr", "input")
     )
     return shap.Explanation(
-        values=values,
-        base_values=np.array([each.base_value for each in several])[rows],
+        values=factor * values,
+        base_values=factor * np.array([each.base_value for each in several])[rows],
         data=inputs,
         display_data=inputs.round(3),  # the force plot prints every digit
         feature_names=names,
-        error_std=errors,
+        error_std=factor * errors,
     )

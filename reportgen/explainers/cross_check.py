@@ -1,5 +1,6 @@
 """The stock methods, run on our scorer and compared with our values."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,7 +15,7 @@ from reportgen.explainers.game import Game
 from reportgen.explainers.problem import Problem, size_of
 from reportgen.explainers.ranking import leading_of
 from reportgen.explainers.seeding import rng_for
-from reportgen.network.scorer import Differentiable
+from reportgen.progress import SILENT, Progress
 
 PERMUTATION_PRECISION = 0.03  # its own relative L2 standard error
 LEAST_ROUNDS = 5
@@ -24,6 +25,7 @@ MASKS_AT_ONCE = 200
 ZERO_BASELINE_STEPS = 50
 TABULAR_FEATURES = 10
 TABULAR_SAMPLES = 5000
+_FROM_WINDOW = -1.0
 
 
 class ShapClaim(Protocol):
@@ -39,40 +41,48 @@ class ShapClaim(Protocol):
     def shap(self) -> Attribution: ...
 
 
-def cross_check(problem: Problem, differentiable: Differentiable, explanation: Findings) -> tuple[CrossCheck, ...]:
+def cross_check(problem: Problem, _: object, explanation: Findings) -> tuple[CrossCheck, ...]:
+    return stock_answers(problem, explanation)
+
+
+def stock_answers(problem: Problem, explanation: Findings, progress: Progress = SILENT) -> tuple[CrossCheck, ...]:
     game = Game(problem, explanation.window)
     return (
-        confirm_by_permutation(problem, explanation),
-        _kernel(game, explanation),
+        confirm_by_permutation(problem, explanation, progress),
+        _kernel(game, explanation, progress),
         _lime_tabular(game, explanation),
-        _zero_baseline(game, differentiable, explanation),
+        _zero_baseline(game, explanation),
     )
 
 
-def confirm_by_permutation(problem: Problem, explanation: ShapClaim) -> CrossCheck:
+def confirm_by_permutation(problem: Problem, explanation: ShapClaim, progress: Progress = SILENT) -> CrossCheck:
     """Run shap.PermutationExplainer, with its own masker, until it is precise enough to contradict us."""
     game = Game(problem, explanation.window)
-    model = _FlatModel(game)
+    model = _SourcedModel(game)
     rounds = []
     with _seeded_globally(explanation, StockMethod.PERMUTATION) as seed:
         for answer in islice(_permutation_rounds(game, model, seed), BUDGET_ROUNDS):
             rounds.append(answer)
             if len(rounds) >= LEAST_ROUNDS:
-                cells = np.mean(rounds, axis=0)
-                size = size_of(cells, game.scale)
+                values = np.mean(rounds, axis=0)
+                size = size_of(values, game.scale)
                 stderr = float(np.linalg.norm(np.std(rounds, axis=0, ddof=1))) / len(rounds) ** 0.5 / size
+                needed = math.ceil(len(rounds) * max(1, stderr / PERMUTATION_PRECISION) ** 2)
+                progress.step("PermutationExplainer", len(rounds), min(needed, BUDGET_ROUNDS))
                 if stderr <= PERMUTATION_PRECISION:
                     break
-    check = _compare(game, StockMethod.PERMUTATION, cells, explanation.shap, model.evaluations)
+    check = _compare(game, StockMethod.PERMUTATION, game.spread(values), explanation.shap, model.evaluations)
     allowed = 2 * float(np.hypot(stderr, explanation.shap.error * game.scale / size)) + 1e-3  # and float32 rounding
     return replace(check, allowed=allowed, confirmed=stderr <= PERMUTATION_PRECISION and check.distance <= allowed)
 
 
-def _permutation_rounds(game: Game, model: "_FlatModel", seed: int) -> Iterator[Floats]:
+def _permutation_rounds(game: Game, model: "_SourcedModel", seed: int) -> Iterator[Floats]:
     """An explainer uses one order for all its references, so several with a few references each err far less."""
     import shap
 
-    groups = [game.references[start : start + GROUP] for start in range(0, len(game.references), GROUP)]
+    sources = np.full((len(game.references), game.players), _FROM_WINDOW)
+    sources[:, game.varying_players] = np.arange(len(sources))[:, None]
+    groups = [sources[start : start + GROUP] for start in range(0, len(sources), GROUP)]
     explainers = []
     for group in groups:
         masker = shap.maskers.Independent(group)
@@ -80,14 +90,14 @@ def _permutation_rounds(game: Game, model: "_FlatModel", seed: int) -> Iterator[
         masker.supports_delta_masking = False
         explainers.append(shap.PermutationExplainer(model, masker, seed=seed))
     # This many evaluations buy one order and its reverse.
-    options = {"max_evals": 2 * len(game.varying_cells) + 1, "batch_size": MASKS_AT_ONCE, "silent": True}
+    options = {"max_evals": 2 * len(game.varying_players) + 1, "batch_size": MASKS_AT_ONCE, "silent": True}
     while True:
-        answers = [explainer(game.window.reshape(1, -1), **options).values[0] for explainer in explainers]
+        answers = [explainer(np.full((1, game.players), _FROM_WINDOW), **options).values[0] for explainer in explainers]
         yield np.average(answers, axis=0, weights=[len(group) for group in groups])
 
 
-def _kernel(game: Game, explanation: Findings) -> CrossCheck:
-    """KernelExplainer on switches for the cells: the same game, without its gigabytes of masked windows."""
+def _kernel(game: Game, explanation: Findings, progress: Progress) -> CrossCheck:
+    """KernelExplainer on switches for the players: the same game, without its gigabytes of masked windows."""
     import shap
 
     evaluations = 0
@@ -95,13 +105,18 @@ def _kernel(game: Game, explanation: Findings) -> CrossCheck:
     def mean_scores(switches: Floats) -> Floats:
         nonlocal evaluations
         evaluations += len(switches) * len(game.references)
-        return game.mean_scores(switches == 0)
+        parts = []
+        for start in range(0, len(switches), MASKS_AT_ONCE):
+            parts.append(game.mean_scores(switches[start : start + MASKS_AT_ONCE] == 0))
+            if len(switches) > MASKS_AT_ONCE:
+                progress.step("KernelExplainer", start + len(parts[-1]), len(switches))
+        return np.concatenate(parts)
 
-    switched_on = np.zeros(game.window.size)
-    switched_on[game.varying_cells] = 1
+    switched_on = np.zeros(game.players)
+    switched_on[game.varying_players] = 1
     with _seeded_globally(explanation, StockMethod.KERNEL):
-        explainer = shap.KernelExplainer(mean_scores, np.zeros((1, game.window.size)))
-        cells = explainer.shap_values(switched_on, l1_reg=False, silent=True)
+        explainer = shap.KernelExplainer(mean_scores, np.zeros((1, game.players)))
+        cells = game.spread(explainer.shap_values(switched_on, l1_reg=False, silent=True))
     return _compare(game, StockMethod.KERNEL, cells, explanation.shap, evaluations)
 
 
@@ -122,9 +137,9 @@ def _lime_tabular(game: Game, explanation: Findings) -> CrossCheck:
     return replace(check, r_squared=float(answer.score))
 
 
-def _zero_baseline(game: Game, differentiable: Differentiable, explanation: Findings) -> CrossCheck:
+def _zero_baseline(game: Game, explanation: Findings) -> CrossCheck:
     fractions = np.linspace(0, 1, ZERO_BASELINE_STEPS + 1, dtype=np.float32)
-    gradients = differentiable.gradients(fractions[:, None, None] * game.window).astype(np.float64)
+    gradients = game.problem.scorer.gradients(fractions[:, None, None] * game.window).astype(np.float64)
     cells = np.trapezoid(gradients, fractions, axis=0) * game.window
     return _compare(game, StockMethod.ZERO_BASELINE, cells, explanation.ig, len(fractions))
 
@@ -141,16 +156,29 @@ class _FlatModel:
         return self.game.problem.scorer.scores(np.asarray(rows, np.float32).reshape(-1, *self.game.window.shape))
 
 
+class _SourcedModel(_FlatModel):
+    """On rows that say where each player comes from: the window, or the reference of that number."""
+
+    def __call__(self, rows: Floats) -> Floats:
+        game, references = self.game, rows.max(axis=1).astype(np.int64)
+        windows = np.where(game.for_cells(rows == _FROM_WINDOW), game.window.ravel(), game.references[references])
+        return super().__call__(windows)
+
+
 def _compare(game: Game, method: StockMethod, values: Floats, ours: Attribution, evaluations: int) -> CrossCheck:
     cells = np.asarray(values, np.float64).reshape(game.window.shape)
     by_feature = cells.sum(axis=0)
     feature_distance = _distance(game, by_feature, ours.by_feature)
+    distance = feature_distance
+    if ours.cells is not None:
+        both = np.stack([cells.ravel(), ours.cells.ravel()])
+        distance = _distance(game, *(game.by_player(both) if ours.method == "shap" else both))
     return CrossCheck(
         method=method,
         compared_with=ours.method,
         cells=cells,
         leading_features=leading_of(by_feature, game.problem.features),
-        distance=feature_distance if ours.cells is None else _distance(game, cells, ours.cells),
+        distance=distance,
         feature_distance=feature_distance,
         evaluations=evaluations,
     )

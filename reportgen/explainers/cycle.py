@@ -2,21 +2,20 @@
 
 from reportgen.arrays import Singles
 from reportgen.explainers.checks import check_agreement, check_deletion, find_clearing
-from reportgen.explainers.contract import Subject
 from reportgen.explainers.game import Game
 from reportgen.explainers.methods import EXPLAINERS
 from reportgen.explainers.problem import Problem
 from reportgen.explainers.results import CycleExplanation
 from reportgen.explainers.seeding import rng_for
-from reportgen.network.scorer import Differentiable
 
 
-def explain_cycle(
-    problem: Problem, differentiable: Differentiable, window: Singles, engine: str, cycle: int
-) -> CycleExplanation:
+def explain_cycle(problem: Problem, _: object, window: Singles, engine: str, cycle: int) -> CycleExplanation:
+    return explain_window(problem, window, engine, cycle)
+
+
+def explain_window(problem: Problem, window: Singles, engine: str, cycle: int) -> CycleExplanation:
     game = Game(problem, window)
-    subject = Subject(game, differentiable)
-    attributions = {each.method: each.estimate(subject, rng_for(engine, cycle, each.method)) for each in EXPLAINERS}
+    attributions = {each.method: each.estimate(game, rng_for(engine, cycle, each.method)) for each in EXPLAINERS}
     shap = attributions["shap"]
     deletion = check_deletion(game, shap, rng_for(engine, cycle, "deletion"))
     return CycleExplanation(

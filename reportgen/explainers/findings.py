@@ -44,7 +44,7 @@ class Agreement:
 
 @dataclass(frozen=True)
 class Deletion:
-    """The score as sensors return to healthy values, starting from none."""
+    """The score as sensors return to healthy values, from none to `compared`."""
 
     ranked: tuple[float, ...]  # in SHAP's order
     random: tuple[float, ...]  # the mean over random orders
@@ -76,7 +76,7 @@ class CrossCheck:
     compared_with: str
     cells: Floats  # (T, F)
     leading_features: tuple[str, ...]
-    distance: float  # over the cells; over the sensors for LIME, where ours has no cells
+    distance: float  # over what our method divided: cells, spans or sensors
     feature_distance: float  # over the sensors
     evaluations: int
     allowed: float | None = None  # PERMUTATION only: the distance that both sides' sampling errors account for

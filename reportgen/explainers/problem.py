@@ -1,4 +1,4 @@
-"""What all three methods explain against: one scorer and one set of healthy windows."""
+"""What all the methods explain against: one scorer and one set of healthy windows."""
 
 import math
 from dataclasses import dataclass
@@ -7,16 +7,38 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.arrays import Floats, Singles
-from reportgen.network.scorer import Scorer
+from reportgen.network.scorer import DifferentiableScorer
+
+# The work of SHAP grows with the square of its players, and networks widen with their sensors. Up to both of these
+# sizes every cell is a player.
+MOST_CELLS, MOST_SENSORS = 340, 24
+PLAYERS_OF_A_LONG_WINDOW = 72
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    scorer: Scorer
+    scorer: DifferentiableScorer
     reference: Singles  # (R, T, F)
     threshold: float
     features: tuple[str, ...]
-    by_cell: bool = False  # give every cell its own SHAP value however large the window, as runs of format 1 did
+    by_cell: bool = False  # treat even a large window as a small one, as runs of format 1 did
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.features) > MOST_SENSORS and not self.by_cell
+
+    @property
+    def spans(self) -> int:
+        """Into how many spans of time SHAP cuts each sensor."""
+        steps, sensors = self.reference.shape[1:]
+        if self.is_wide:
+            return 1
+        return int(steps if self.by_cell or steps * sensors <= MOST_CELLS else PLAYERS_OF_A_LONG_WINDOW // sensors)
+
+    @property
+    def span(self) -> int:
+        """The time steps in the longest of them. None is more than one step shorter."""
+        return math.ceil(len(self.reference[0]) / self.spans)
 
     @cached_property
     def reference_scores(self) -> Floats:

@@ -1,7 +1,6 @@
 """What explaining a cycle hands to reports, result files and notebooks."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import TYPE_CHECKING, Literal
 
 from reportgen.arrays import Singles
@@ -13,11 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import shap as shap_library
 
-__all__ = ["Attribution", "CycleExplanation", "FleetSummary", "Method"]
-
-
-class Method(StrEnum):
-    SHAP = "shap"
+__all__ = ["Attribution", "CycleExplanation", "FleetSummary"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,9 +22,11 @@ class CycleExplanation(Findings):
         """Whether each check passed."""
         return {check.name: check.passed(self) for check in CHECKS}
 
-    def to_shap(self, by: Literal["sensor", "cell"] = "sensor") -> "shap_library.Explanation":
-        """The SHAP values in the form that shap's own plots take."""
-        return conversions.to_shap(self, by)
+    def to_shap(
+        self, by: Literal["sensor", "cell"] = "sensor", factor: float | None = None
+    ) -> "shap_library.Explanation":
+        """The SHAP values in the form that shap's own plots take; see `reportgen.to_shap`."""
+        return conversions.to_shap(self, by, factor)
 
     def to_frame(self, by: Literal["sensor", "cell"] = "sensor") -> "pd.DataFrame":
         """Each method's values, with one row for each sensor or cell."""
@@ -53,3 +50,4 @@ class FleetSummary:
     windows: Singles  # (n, T, F)
     shap: Singles  # (n, T, F)
     flagged: int  # the first `flagged` windows are the flagged ones
+    span: int = 1  # as `Attribution.span`

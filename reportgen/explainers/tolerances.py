@@ -5,20 +5,17 @@ one more round on one processor than on the other, and the two results then diff
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from reportgen.arrays import Floats, Singles
+from reportgen.explainers.checks import CHECKS, check_agreement
 from reportgen.explainers.findings import Findings
-from reportgen.explainers.methods import EXPLAINERS, integrated_gradients, lime, shap
+from reportgen.explainers.methods import EXPLAINERS
 
 IN_WORDS = "; ".join(f"{each.label} {each.replay_tolerance}" for each in EXPLAINERS)
-SHAP_STANDARD_ERRORS, IG_SHARE, LIME_SHARE = (
-    shap.REPLAY_STANDARD_ERRORS,
-    integrated_gradients.REPLAY_SHARE,
-    lime.REPLAY_SHARE,
-)
 
 
 def disagreements(stored: Mapping[str, Floats | Singles], replayed: Findings) -> list[str]:
@@ -46,3 +43,16 @@ def wrong_figures(row: Mapping[Any, Any], replayed: Findings) -> list[str]:
         if not (error >= 0 and abs(error - ours.error) <= allowed):
             wrong.append(figure.column)
     return wrong
+
+
+def expected_checks(stored: Mapping[str, Floats | Singles], replayed: Findings) -> dict[str, bool]:
+    """The results that checks.csv must give for a cycle whose stored arrays are within tolerance.
+
+    Agreement is judged on those arrays, since a near tie can fall either way within their tolerance.
+    """
+    attributions = tuple(
+        replace(each, by_feature=np.atleast_2d(stored[method]).sum(axis=0, dtype=np.float64))
+        for method, each in replayed.attributions.items()
+    )
+    as_stored = replace(replayed, agreement=check_agreement(attributions, replayed.scale))
+    return {check.name: check.passed(as_stored) for check in CHECKS}

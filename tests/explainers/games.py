@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from reportgen.explainers.cycle import explain_cycle
+from reportgen.explainers.cycle import explain_window
 from reportgen.explainers.problem import Problem
 
 
@@ -24,13 +24,18 @@ class Model:
     def scores(self, windows):
         return (self.errors(windows) ** 2).mean(axis=1)
 
-    def reconstruct(self, windows):
-        return windows - self.errors(windows).reshape(windows.shape)
-
     def gradients(self, windows):
         squashed = np.tanh(windows.reshape(len(windows), -1) @ self.mixing)
         slopes = 2 * self.errors(windows) * (1 + 2 * self.bend * squashed * (1 - squashed**2)) / len(self.mixing)
         return (slopes @ self.mixing.T).reshape(windows.shape)
+
+
+class AbsoluteModel(Model):
+    def scores(self, windows):
+        return np.abs(self.errors(windows)).mean(axis=1)
+
+    def gradients(self, windows):
+        return (np.sign(self.errors(windows)) @ self.mixing.T / len(self.mixing)).reshape(windows.shape)
 
 
 class Rule:
@@ -39,8 +44,10 @@ class Rule:
     def __init__(self, rule):
         self.scores = lambda windows: rule(windows.astype(float))
 
-    def reconstruct(self, windows):
-        return windows - np.sqrt(self.scores(windows))[:, None, None]
+    def gradients(self, windows):
+        bumps = 1e-3 * np.eye(windows[0].size).reshape(-1, *windows.shape[1:])
+        slopes = [(self.scores(windows + bump) - self.scores(windows - bump)) / 2e-3 for bump in bumps]
+        return np.transpose(slopes).reshape(windows.shape)
 
 
 def problem_for(model, reference, threshold=None):
@@ -58,18 +65,19 @@ def random_case(seed, shape=(2, 4), references=100, bend=0.0, coupling=0.5):
 
 
 def explain(problem, window, engine="7", cycle=42):
-    return explain_cycle(problem, problem.scorer, window, engine, cycle)
+    return explain_window(problem, window, engine, cycle)
 
 
 def mean_score(problem, window, present):
     return problem.scorer.scores(np.where(present, window, problem.reference)).mean()
 
 
-def exact_shapley(problem, window):
-    """By the definition: every coalition against every reference."""
-    cells = window.size
+def exact_shapley(problem, window, owners=None):
+    """By the definition: every coalition against every reference. `owners` numbers each cell's player."""
+    owners = np.arange(window.size).reshape(window.shape) if owners is None else owners
+    cells = owners.max() + 1
     worth = {
-        present: mean_score(problem, window, np.reshape(present, window.shape))
+        present: mean_score(problem, window, np.array(present)[owners])
         for present in product((False, True), repeat=cells)
     }
     values = np.zeros(cells)
@@ -77,7 +85,7 @@ def exact_shapley(problem, window):
         if not present[cell]:
             joined = (*present[:cell], True, *present[cell + 1 :])
             values[cell] += (worth[joined] - worth[present]) / (cells * math.comb(cells - 1, sum(present)))
-    return values.reshape(window.shape)
+    return values.reshape(-1, window.shape[1])
 
 
 def distance(values, truth):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reportgen.errors import InputError
-from reportgen.explainers.methods.integrated_gradients import integrated_gradients
+from reportgen.explainers.methods.integrated_gradients import ig_values
 from reportgen.explainers.methods.shap import shap_values
 from tests.explainers.games import Model, distance, exact_shapley, explain, problem_for, random_case
 
@@ -118,7 +118,7 @@ def test_numbers_depend_on_engine_and_cycle_and_not_on_other_work(method):
     [
         lambda problem, window: shap_values(problem, window, np.random.default_rng(0)),
         explain,
-        lambda problem, window: integrated_gradients(problem, problem.scorer, window),
+        lambda problem, window: ig_values(problem, window),
     ],
 )
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])

@@ -7,8 +7,9 @@ import pytest
 from reportgen.explainers.checks import check_agreement, check_deletion, find_clearing
 from reportgen.explainers.findings import Attribution
 from reportgen.explainers.game import Game
-from reportgen.explainers.ranking import leading_features
-from reportgen.explainers.tolerances import disagreements
+from reportgen.explainers.ranking import leading_features, leading_sensors
+from reportgen.explainers.tolerances import disagreements, expected_checks, wrong_figures
+from reportgen.fleet.history import Catalogue, Feature
 from tests.explainers.games import Rule, explain, mean_score, problem_for, random_case
 
 
@@ -40,14 +41,13 @@ def test_leading_features_are_those_that_raise_the_score():
     assert leading_features(attribution([-2, -1]), tuple("ab")) == ("b",)
 
 
-def test_deletion_follows_the_ranking_from_score_to_base_value():
+def test_deletion_follows_the_ranking():
     problem, window = random_case(0, (2, 6), bend=1.0)
     explanation = explain(problem, window)
     ranks = np.argsort(np.argsort(-explanation.shap.by_feature))
-    expected = [mean_score(problem, window, ranks >= count) for count in range(7)]
+    expected = [mean_score(problem, window, ranks >= count) for count in range(4)]
     deletion = explanation.deletion
     np.testing.assert_allclose(deletion.ranked, expected)
-    np.testing.assert_allclose(deletion.random[::6], [explanation.score, explanation.base_value])
     pairs = [mean_score(problem, window, ~np.isin(range(6), pair)) for pair in combinations(range(6), 2)]
     assert deletion.random[2] == pytest.approx(np.mean(pairs), rel=0.1)
     assert deletion.passed
@@ -121,3 +121,25 @@ def test_a_random_choice_between_two_sensors_is_their_mean(seed):
     problem, window = random_case(seed, shape=(2, 2), bend=1.0)
     expected = np.mean([mean_score(problem, window, present) for present in np.eye(2, dtype=bool)])
     assert explain(problem, window).deletion.random[1] == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("sensors", [2, 3, 4])
+def test_better_than_chance_never_compares_a_number_with_itself(sensors):
+    deletion = explain(*random_case(0, (2, sensors))).deletion
+    assert deletion.ranked[deletion.compared] < deletion.random[deletion.compared]
+
+
+def test_a_sensor_leads_by_the_sum_of_its_phases():
+    catalogue = Catalogue((Feature("egt", "EGT", ""), Feature("n2", "N2", "")))
+    features, values = ("egt@takeoff", "egt@cruise", "n2@takeoff", "n2@cruise"), attribution([2, 2, 3, 0])
+    assert leading_features(values, features)[0] == "n2@takeoff"
+    assert leading_sensors(values, features, catalogue) == ("egt", "n2")
+
+
+def test_replay_judges_agreement_on_the_stored_values_and_names_a_wrong_figure():
+    replayed = explain(*random_case(0, (4, 5), bend=1.0))
+    arrays = stored(replayed)
+    assert expected_checks(arrays, replayed) == replayed.checks
+    assert expected_checks({**arrays, "lime": -arrays["lime"]}, replayed) == {**replayed.checks, "agreement": False}
+    row = {"shap_error": replayed.shap.error, "lime_r2": 0.5, "ig_residual": np.nan}
+    assert wrong_figures(row, replayed) == ["lime_r2", "ig_residual"]

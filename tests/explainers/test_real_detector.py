@@ -6,7 +6,7 @@ import pytest
 from reportgen.detector.bundle import open_detector
 from reportgen.detector.scoring import score_fleet
 from reportgen.errors import InputError
-from reportgen.explainers.cycle import explain_cycle
+from reportgen.explainers.cycle import explain_window
 from reportgen.explainers.problem import Problem
 from reportgen.explainers.ranking import leading_features
 from reportgen.fleet.simulator import EnginePlan, SensorFault, simulate_fleet
@@ -35,7 +35,7 @@ def explain_flagged(detector, problem, plan):
     (scored,) = score_fleet(detector, simulate_fleet([plan], seed=5))
     windows = {int(scored.history.cycles[row]): scored.window_at(row) for row in np.flatnonzero(scored.flagged)}
     assert len(windows) >= 5
-    return [explain_cycle(problem, detector.differentiable, window, plan.engine, at) for at, window in windows.items()]
+    return [explain_window(problem, window, plan.engine, at) for at, window in windows.items()]
 
 
 @pytest.fixture(scope="module")
@@ -81,4 +81,4 @@ def test_a_planted_fault_leads_every_method(detector, problem, planted):
 
 def test_a_window_that_would_overflow_is_refused(detector, problem):
     with pytest.raises(InputError, match="overflows"):
-        explain_cycle(problem, detector.differentiable, np.full_like(detector.reference[0], 3e38), "1", 1)
+        explain_window(problem, np.full_like(detector.reference[0], 3e38), "1", 1)

@@ -9,11 +9,11 @@ import reportgen
 from reportgen.assess.results import Deviation
 from reportgen.errors import InputError
 from reportgen.explainers import storing
-from reportgen.explainers.cross_check import confirm_by_permutation, cross_check
+from reportgen.explainers.cross_check import confirm_by_permutation, stock_answers
 from reportgen.explainers.describing import describe
 from reportgen.explainers.findings import StockMethod
 from reportgen.fleet.catalogue import cmapss_catalogue
-from tests.explainers.games import distance, exact_shapley, explain, random_case
+from tests.explainers.games import Model, distance, exact_shapley, explain, problem_for, random_case
 
 
 def changed(explanation, method, **fields):
@@ -35,7 +35,7 @@ def explanation(case):
 
 @pytest.fixture(scope="module")
 def cross_checks(case, explanation):
-    return {check.method: check for check in cross_check(case[0], case[0].scorer, explanation)}
+    return {check.method: check for check in stock_answers(case[0], explanation)}
 
 
 @pytest.mark.parametrize(("by", "name"), [("sensor", "T50"), ("cell", "T50, t−1")])
@@ -120,7 +120,7 @@ def test_cross_checks_repeat_and_leave_numpys_generator_alone(case, explanation,
     np.random.seed(1)
     expected = np.random.random()
     np.random.seed(1)
-    again = cross_check(case[0], case[0].scorer, explanation)
+    again = stock_answers(case[0], explanation)
     assert np.random.random() == expected
     assert all(np.array_equal(check.cells, cross_checks[check.method].cells) for check in again)
 
@@ -153,3 +153,25 @@ def test_damaged_or_foreign_stored_explanations_are_refused(explanation):
     for bad in (b"", content[:-9], content.replace(b"<f8", b"|O8"), fewer):
         with pytest.raises(ValueError, match="explanations"):
             storing.loads(bad)
+
+
+@pytest.mark.parametrize("plot", ["waterfall", "bar"])
+def test_shaps_plots_of_small_scores_print_numbers_and_their_factor(case, plot):
+    import matplotlib.pyplot as plt
+    import shap
+
+    small = explain(problem_for(Model(0.03 * case[0].scorer.mixing), case[0].reference), case[1])
+    plt.switch_backend("agg")
+    axes = getattr(shap.plots, plot)(small.to_shap(), show=False).figure.axes[0]
+    printed = [float(text.get_text().replace("−", "-")) for text in axes.texts]
+    labels = [label.get_text() for label in axes.get_yticklabels()]
+    plt.close("all")
+    assert sorted(printed) == pytest.approx(sorted(1e5 * small.shap.by_feature), abs=0.006)
+    assert any("sensor4 (SHAP ×100,000)" in label for label in labels)
+    assert np.array_equal(small.to_shap(factor=1).values, small.shap.by_feature)
+
+
+def test_phases_are_named(explanation):
+    phased = replace(explanation, features=("sensor4@cruise", "sensor4@takeoff", "sensor2", "sensor3"))
+    assert "T50 (takeoff)" in describe(phased)
+    assert phased.to_shap().feature_names[0] == "T50 (cruise)"

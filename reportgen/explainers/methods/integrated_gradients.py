@@ -8,14 +8,13 @@ from functools import cache
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Singles
-from reportgen.explainers.contract import Explainer, Figure, Naming, Subject, Words
+from reportgen.explainers.contract import Explainer, Figure, Naming, Words
 from reportgen.explainers.findings import Attribution, Findings
 from reportgen.explainers.game import Game, without_overflow
 from reportgen.explainers.problem import Problem, size_of
-from reportgen.network.scorer import Differentiable
 
 TOLERANCE = 0.005
-NODES = (3, 5, 8, 16, 32, 64, 128)  # on a path; the last is the budget
+NODES = (3, 5, 8, 16, 32, 64, 128, 256, 512)  # on a path; an absolute error's kinks can need them all
 BATCH = 500  # windows
 REPLAY_SHARE = 0.02  # of the values' norm
 
@@ -25,8 +24,8 @@ class IntegratedGradients(Explainer):
     name, figure = "ig_completeness", Figure("ig_residual", replay_share=1.0)
     replay_tolerance = f"{REPLAY_SHARE:.0%}"
 
-    def estimate(self, subject: Subject, rng: np.random.Generator) -> Attribution:
-        return integrated_gradients(subject.game.problem, subject.differentiable, subject.game.window)
+    def estimate(self, game: Game, rng: np.random.Generator) -> Attribution:
+        return _along_paths(game)
 
     def allowed(self, replayed: Attribution, scale: float) -> dict[str, float]:
         return {self.method: REPLAY_SHARE * size_of(replayed.values, scale)}
@@ -44,14 +43,22 @@ class IntegratedGradients(Explainer):
         return words.gettext("%(error)s of the rise is unaccounted for; the limit is %(limit)s.", **figures)
 
 
-def integrated_gradients(problem: Problem, differentiable: Differentiable, window: Singles) -> Attribution:
-    game = Game(problem, window)
+def integrated_gradients(problem: Problem, _: object, window: Singles) -> Attribution:
+    return ig_values(problem, window)
+
+
+def ig_values(problem: Problem, window: Singles) -> Attribution:
+    return _along_paths(Game(problem, window))
+
+
+def _along_paths(game: Game) -> Attribution:
+    problem = game.problem
     rises = game.score - problem.reference_scores
     paths = np.zeros_like(game.gaps)
     unfinished = np.arange(len(paths))
     evaluations = 0
-    for nodes in NODES:
-        paths[unfinished] = _integrate(game, differentiable, unfinished, nodes)
+    for nodes in NODES[:-2] if problem.by_cell else NODES:  # format 1 stopped at 128
+        paths[unfinished] = _integrate(game, unfinished, nodes)
         evaluations += nodes * len(unfinished)
         # Each path answers for its own residual, so that errors of opposite sign cannot hide each other.
         residuals = np.abs(paths.sum(axis=1) - rises) / game.scale
@@ -72,14 +79,14 @@ def integrated_gradients(problem: Problem, differentiable: Differentiable, windo
     )
 
 
-def _integrate(game: Game, differentiable: Differentiable, references: Ints, nodes: int) -> Floats:
+def _integrate(game: Game, references: Ints, nodes: int) -> Floats:
     fractions, weights = _quadrature(nodes)
     gaps = game.gaps[references]
     slopes = np.zeros_like(gaps)
     together = max(1, BATCH // len(references))
     for start in range(0, nodes, together):
         points = game.references[references] + fractions[start : start + together, None, None] * gaps
-        gradients = differentiable.gradients(points.astype(np.float32).reshape(-1, *game.window.shape))
+        gradients = game.problem.scorer.gradients(points.astype(np.float32).reshape(-1, *game.window.shape))
         slopes += np.tensordot(weights[start : start + together], gradients.reshape(points.shape), axes=1)
     return without_overflow(slopes * gaps)
 

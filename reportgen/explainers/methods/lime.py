@@ -11,15 +11,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Bools, Floats, Ints
-from reportgen.explainers.contract import Explainer, Figure, Naming, Subject, Words
+from reportgen.explainers.contract import Explainer, Figure, Naming, Words
 from reportgen.explainers.findings import Attribution, Findings
 from reportgen.explainers.game import Game
-from reportgen.explainers.problem import size_of
+from reportgen.explainers.problem import MOST_SENSORS, size_of
 from reportgen.explainers.ranking import descending
 
 LEAST_R_SQUARED = 0.8
 NEGLIGIBLE_MISFIT = 0.1  # of the precision scale: a healthy window's score may vary too little for R² to matter
 GROWTH = (1, 5, 24)  # samples that each round adds, as a multiple of the first; together they are the budget
+# A wide window gets one round, since the samples needed grow with the square of the sensors. Its weights are rougher.
+WIDE_PAIRS, WIDE_LEAST_SIZES = 1200, 8
 LEAST_PAIRS = 150  # to fit, each against one reference
 MOST_SIZES = 25  # evenly spaced, so that samples grow no faster than the number of sensors
 HELD_OUT_SAMPLES, HELD_OUT_REFERENCES = 48, 10  # noise in these labels would count against R²
@@ -33,8 +35,8 @@ class Lime(Explainer):
     name, figure = "lime_fit", Figure("lime_r2", replay_share=0.5, is_fit=True)
     replay_tolerance = f"{REPLAY_SHARE:.0%}"
 
-    def estimate(self, subject: Subject, rng: np.random.Generator) -> Attribution:
-        return lime_weights(subject.game, subject.linearised, rng)
+    def estimate(self, game: Game, rng: np.random.Generator) -> Attribution:
+        return lime_weights(game, rng)
 
     def allowed(self, replayed: Attribution, scale: float) -> dict[str, float]:
         return {self.method: REPLAY_SHARE * size_of(replayed.values, scale)}
@@ -76,8 +78,8 @@ def _joined(*parts: _Samples) -> _Samples:
 
 
 class _Labeller:
-    def __init__(self, game: Game, linearised: Floats) -> None:
-        by_reference = linearised.reshape(-1, *game.window.shape).sum(axis=1)
+    def __init__(self, game: Game) -> None:
+        by_reference = game.linearised.reshape(-1, *game.shape).sum(axis=1)
         self._game, self._unusual = game, by_reference - by_reference.mean(axis=0)
         self.evaluations = 0
 
@@ -90,21 +92,23 @@ class _Labeller:
         return _Samples(present, hands, self._game.mean_scores(absent, hands) + corrections)
 
 
-def lime_weights(game: Game, linearised: Floats, rng: np.random.Generator) -> Attribution:
+def lime_weights(game: Game, rng: np.random.Generator) -> Attribution:
     """How much each sensor raises the score by being the window's rather than healthy."""
     sensors = len(game.varying_features)
     by_feature = np.zeros(len(game.problem.features))
     if not sensors:
         return Attribution(Lime.method, by_feature, None, None, None, 0.0, 1 - LEAST_R_SQUARED, 0, game.score)
-    label = _Labeller(game, linearised)
+    label = _Labeller(game)
     fitted: list[_Samples] = []
     held_out: list[_Samples] = []
     error, tolerance = math.inf, 0.0
-    for growth in GROWTH:
-        drawn = _balanced(growth * math.ceil(LEAST_PAIRS / sensors / (sensors + 1)), sensors, rng)
+    is_wide = game.problem.is_wide and sensors > MOST_SENSORS
+    for growth in GROWTH[:1] if is_wide else GROWTH:
+        drawn = _balanced(_sizes(growth, sensors, is_wide), sensors, rng)
         hands = _deal(game, len(drawn) * sensors, 1, rng).reshape(len(drawn), sensors)
         fitted.append(label(np.hstack([drawn, ~drawn]).reshape(-1, sensors), np.tile(hands, 2).reshape(-1, 1)))
-        intercept, weights, is_settled = _settle(_joined(*fitted), label, game.scale)
+        samples = _joined(*fitted)
+        intercept, weights, is_settled = (*_fit(samples), True) if is_wide else _settle(samples, label, game.scale)
         if error > tolerance:  # more held-out samples only while the fit is in doubt
             hands = _deal(game, growth * HELD_OUT_SAMPLES, HELD_OUT_REFERENCES, rng)
             held_out.append(label(_draw(len(hands), sensors, rng), hands))
@@ -140,12 +144,17 @@ def _kernel(distances: Floats) -> Floats:
     return np.exp(-(distances**2) / 2)
 
 
-def _balanced(repeats: int, sensors: int, rng: np.random.Generator) -> Bools:
-    """(sets, rotations, sensors): random sets of every size, each rotated so that all sensors are in it equally often.
+def _sizes(growth: int, sensors: int, is_wide: bool) -> Floats:
+    """Of the sets that a round adds, evenly spread from all sensors to none."""
+    if is_wide:  # the middles of equal parts of the upper half; the complements give the lower
+        count = max(WIDE_LEAST_SIZES, WIDE_PAIRS // sensors)
+        return (sensors * (1 - (np.arange(count) + 0.5) / count / 2)).round()
+    repeats = growth * math.ceil(LEAST_PAIRS / sensors / (sensors + 1))
+    return np.tile(np.linspace(sensors, 0, min(sensors + 1, MOST_SIZES)).round(), repeats)
 
-    The window itself comes first, as lime expects.
-    """
-    sizes = np.tile(np.linspace(sensors, 0, min(sensors + 1, MOST_SIZES)).round(), repeats)
+
+def _balanced(sizes: Floats, sensors: int, rng: np.random.Generator) -> Bools:
+    """(sets, rotations, sensors): a random set of each size, rotated so that all sensors are in it equally often."""
     orders = rng.permuted(np.tile(np.arange(sensors), (len(sizes), 1)), axis=1)
     rotations = (orders[:, None, :] + np.arange(sensors)[:, None]) % sensors
     present: Bools = rotations < sizes[:, None, None]
