@@ -116,11 +116,10 @@ def _shifted(assessment: Assessment, cycles: Ints) -> Bools:
 
 def _suspects(assessment: Assessment, cycles: Ints) -> Iterator[tuple[str, Bools]]:
     """Each sensor that is or was suspect, with the rows at which that was known."""
-    current = {each.feature for each in assessment.findings if each.is_current and each.kind is not FindingKind.GAPS}
-    blamed = {move.feature for event in assessment.events if event.kind is EventKind.SENSOR for move in event.moves}
-    for name in sorted(filter(None, current | blamed)):
+    faults = [each for each in assessment.findings if each.feature and each.kind is not FindingKind.GAPS]
+    for name in sorted({str(each.feature) for each in faults}):
         rows = _during(assessment, cycles, EventKind.SENSOR, name)
-        rows[-1] |= name in current
+        rows[-1] |= any(each.is_current and each.feature == name for each in faults)
         yield name, rows
 
 

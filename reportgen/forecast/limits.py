@@ -53,7 +53,7 @@ def to_limit(cycles: Ints, departure: Floats, room: Floats, washes: Ints) -> Cou
     lasting, lasting_error, period, since, last_trough = _sawtooth(times, points, error, marked, recovered, rate)
     for count in (36, 12):
         recent, recent_error = _recent_rate(times, points, error, count)
-        faster = recent > 2 * np.maximum(rate, 0) + 4.5 * recent_error
+        faster = recent > 1.4 * np.maximum(rate, 0) + 4.5 * recent_error
         rate, rate_error = np.where(faster, recent, rate), np.where(faster, recent_error, rate_error)
         lasting = np.where(faster, 1, lasting)
 

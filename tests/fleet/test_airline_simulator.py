@@ -4,6 +4,7 @@ from datetime import date
 import numpy as np
 import pytest
 
+from reportgen import read_fleet
 from reportgen.fleet.datasets.demo import AIRLINE_QUIET_UNTIL, demo_airline
 from reportgen.fleet.simulator import Fault, Swap, plan_airline, simulate_airline
 
@@ -63,3 +64,13 @@ def test_the_demo_airline_is_quiet_until_its_date():
     for truth in airline.truth.values():
         for fault in truth.plan.faults:
             assert truth.times[fault.first_cycle - truth.plan.first_cycle] > np.datetime64(AIRLINE_QUIET_UNTIL) + 1
+
+
+def test_the_export_reads_back_as_the_same_fleet(tmp_path):
+    airline = simulate_airline(3, seed=5, flights=900, glitches=0, mark_washes=True)
+    airline.table().to_csv(tmp_path / "export.csv", index=False)
+    read = read_fleet(tmp_path / "export.csv")
+    assert read.features == airline.fleet.features
+    for ours, theirs in zip(airline.fleet.histories, read.histories, strict=True):
+        np.testing.assert_allclose(theirs.values, ours.values)
+        assert (theirs.washes, theirs.fittings) == (ours.washes, ours.fittings)

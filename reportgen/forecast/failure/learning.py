@@ -16,7 +16,7 @@ from reportgen.forecast.figures import figures_of
 FOLDS = 5
 _ROUND_NUMBERS = np.outer(10.0 ** np.arange(7), [1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6.4, 8]).ravel()
 _MOST_ROWS = 900_000  # of variations on the lives
-_TAIL = 0.065  # of one network; the mean of five errs less, and leaves about 0.05 in nested cross-validation
+_TAIL = 0.063  # of one network; the mean of five errs less, and leaves about 0.05 in nested cross-validation
 _LANDMARKS = 96
 
 
@@ -155,7 +155,7 @@ def _widening(trials: Floats, horizon: int, failures: int) -> Floats:
     """How far each half of the interval must stretch to hold, by Kaplan and Meier's estimate. Few failures add more."""
     middle, scale, left, failed, _ = trials.T
     errors = (to_target(left, horizon) - middle) / scale
-    tail = max(_TAIL - 0.4 / failures, 0.01)
+    tail = max(_TAIL - 30 / failures**2, 0.01)
     band = np.abs(middle[:, None] - BANDS).argmin(axis=1)
     widening = np.ones((2, len(BANDS)))
     for index in np.unique(band[failed > 0]):

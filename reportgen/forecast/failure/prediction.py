@@ -15,7 +15,7 @@ from reportgen.forecast.failure.wear import Wear, measure, spells
 BANDS = np.log(np.array([0.25, 0.55, 1.2]) / 0.7)  # where `LifeModel.widening` applies, on the network's scale
 ODDS = float(np.log(0.95 / 0.05))
 _QUANTILES = np.r_[-ODDS, ODDS, np.log(LEVELS / (1 - LEVELS))]
-_BEYOND = 0.9  # the chance of outliving the horizon at which a forecast says "more than"
+_BEYOND = 0.8  # the chance of outliving the horizon at which a forecast says "more than"
 _CARRIED = 0.15  # horizons for which a forecast outlasts the last usable flight
 _SMOOTHED = 8  # flights
 
