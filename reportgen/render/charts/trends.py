@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from reportgen.arrays import Bools, Floats
+from reportgen.detector.level.fillers import is_filler
 from reportgen.detector.results import ScoredEngine
 from reportgen.fleet.history import Feature
 from reportgen.render.charts import axes
@@ -53,10 +54,13 @@ def trace_of(scored: ScoredEngine, feature: Feature, change: float, is_limited: 
     noise, latest = _median(scored.noise[-200:, column], 1), _median(readings[-SMOOTHED:], np.nan)
     limits = sorted((each for each in (feature.low, feature.high) if each is not None), key=lambda at: abs(at - latest))
     limits = [each for each in limits if abs(each - latest) < _NEAR_LIMIT * noise] or limits[:is_limited]
-    values = readings if limits else readings - expected
-    is_sane = np.abs(values - _median(values, 0)) <= max(_WILD * noise, 3 * abs(change))
-    level = np.full_like(values, np.nan) if limits else scored.healthy[:, column] - expected
-    return Trace(feature.name, values, _smoothed(values, is_sane), level, noise, bool(limits), tuple(limits), change)
+    as_read = bool(limits) or bool(np.isnan(expected).all())
+    values = readings if as_read else readings - expected
+    usual = _median(values, 0)
+    is_sane = np.abs(values - usual) <= max(_WILD * noise, 3 * abs(change))
+    is_sane &= ~is_filler(readings, readings - values + usual, np.full_like(values, noise))
+    level = np.full_like(values, np.nan) if as_read else scored.healthy[:, column] - expected
+    return Trace(feature.name, values, _smoothed(values, is_sane), level, noise, as_read, tuple(limits), change)
 
 
 def _median(values: Floats, otherwise: float) -> float:

@@ -26,6 +26,9 @@ class Fact:
 def facts(story: Story) -> tuple[Fact, ...]:
     _ = story.page.language.gettext
     others = [each for each in story.found.open_events if each is not story.event and each.level != Status.NORMAL]
+    others = [
+        each for each in others if not (story.event is None and each.level == story.found.status == Status.CHECK_DATA)
+    ]
     also = [
         _("%(event)s, since %(when)s.", event=story.describe(each), when=story.when(each.first_cycle))
         for each in others[:_MOST_OTHER_EVENTS]

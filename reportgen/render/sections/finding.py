@@ -63,6 +63,8 @@ def _shift(story: Story) -> list[str]:
 
 def _wear(story: Story) -> list[str]:
     _, found = story.page.language.gettext, story.found
+    if story.page.context.follows_own_level:
+        return [_("Its readings are steady, but at a level worse than that of any engine the detector learnt from.")]
     if found.trend == Trend.RISING:
         course = _("The readings have drifted from healthy values and are still moving away.")
     else:
@@ -137,7 +139,9 @@ def _not_assessed(story: Story) -> list[str]:
 
 def _not_known(story: Story) -> str:
     _ = story.page.language.gettext
-    if watch := _watch_since(story):
+    if (watch := _watch_since(story)) and story.found.reason == Reason.TOO_FEW_CYCLES:
+        return _("Its scores so far are high, so treat it as on watch.")
+    if watch:
         return _("The engine’s present condition is not known, and its watch since %(when)s stays open.", when=watch)
     return _("The engine’s present condition is not known: do not read this as normal.")
 

@@ -1,13 +1,15 @@
 """What every section of an engine's report is given."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from reportgen.assess.results import Deviation, Event, EventKind, Move, Status
 from reportgen.detector.card import CaveatKind
-from reportgen.detector.results import Unscored
+from reportgen.detector.level.fillers import is_filler
+from reportgen.detector.results import ScoredEngine, Unscored
 from reportgen.explainers.ranking import LEADING, leading_features
 from reportgen.render.brief import Phrases, leading_event
 from reportgen.render.charts.timeline import Marks, Timeline, marks_of
@@ -15,16 +17,22 @@ from reportgen.render.charts.trends import BAND_IN_NOISE, Trace, trace_of
 from reportgen.render.inputs import EngineCase
 from reportgen.render.language import NONE, decimals_for
 from reportgen.render.page import Page
-from reportgen.render.story.faults import cycle_span, misfit_sentence, suspect_features, unscored_reason
+from reportgen.render.story.faults import (
+    cycle_span,
+    finding_sentence,
+    misfit_sentence,
+    suspect_features,
+    unscored_reason,
+)
 
 _RECENT = (60, 400)  # flights in a large chart, which shows the onset and what came before it
 
 
 class Story:
     def __init__(self, page: Page, case: EngineCase) -> None:
-        self.page, self.case, self.found, self.scored = page, case, case.assessment, case.scored
+        self.page, self.case, self.found, self.scored = page, case, case.assessment, _with_named_sensors(case)
         found, self.history = case.assessment, case.scored.history
-        self.phrases = Phrases(page.language, page.context.catalogue)
+        self.phrases = Phrases(page.language, page.context.catalogue, page.context.follows_own_level)
         self.brief = self.phrases.brief(found, case.forecast, case.handling, self.history.fittings)
         self.event = leading_event(found)
         self.is_normal = found.status == Status.NORMAL
@@ -38,7 +46,7 @@ class Story:
         self.deviations = {each.feature: each for each in found.deviations if self.judged is not None}
         self.sound = [each for each in self.deviations.values() if each.feature not in self.suspects]
         self.moved = [each for each in self.sound if round(abs(each.in_noise), 1) > BAND_IN_NOISE]  # as printed
-        self.leader = leading_features(self.explained.shap, self.scored.features)[0] if self.explained else None
+        self.leader = leading_features(self.explained.shap, self.explained.features)[0] if self.explained else None
         self.is_led_by_rounding = any(
             each.kind == CaveatKind.ROUNDING_STEP and each.feature == self.leader for each in page.context.card.caveats
         )
@@ -49,7 +57,7 @@ class Story:
         events = (each for each in (self.event, *self.found.open_events) if each and each.kind != EventKind.LIMIT)
         lately = (Move(each.feature, each.difference, each.in_noise) for each in self.deviations.values())
         changes: dict[str, Move] = {}
-        for move in (*(move for event in events for move in event.moves), *lately):
+        for move in (*(move for event in events for move in event.moves if move.size), *lately):
             changes.setdefault(move.feature, move)
         return changes
 
@@ -111,7 +119,7 @@ class Story:
 
     def window_cycles(self, cycle: int) -> list[int]:
         rows = self.scored.window_rows(self.row_of(cycle)).clip(0)
-        return [int(each) for each in self.history.cycles[rows]]
+        return [int(each) for each in self.history.cycles[rows]] or [cycle]
 
     def span_to(self, cycle: int) -> str:
         """`cycles 181–190`"""
@@ -130,7 +138,13 @@ class Story:
     def reading(self, feature: str, cycle: int) -> tuple[int, str, str]:
         """The last cycle up to this one at which the sensor was read, its healthy value there, and the raw reading."""
         language, column = self.page.language, self.scored.features.index(feature)
-        rows = np.flatnonzero(np.isfinite(self.scored.readings[: self.row_of(cycle) + 1, column]))
+        columns = (
+            each[: self.row_of(cycle) + 1, column]
+            for each in (self.scored.readings, self.scored.expected, self.scored.noise)
+        )
+        readings, expected_there, noise = columns
+        is_glitch = is_filler(readings, expected_there, noise) & (feature not in self.suspects)
+        rows = np.flatnonzero(np.isfinite(readings) & ~is_glitch)
         if not len(rows):
             return cycle, NONE, NONE
         at = rows[-1], column
@@ -151,7 +165,9 @@ class Story:
         return self.page.names.quantity(feature, self.page.language.number(size, self.decimals(feature), signed=True))
 
     def share_of_rise(self, feature: str) -> float | None:
-        if self.explained is None or (rise := self.explained.score - self.explained.base_value) <= 0:
+        if self.explained is None or feature not in self.explained.features:
+            return None
+        if (rise := self.explained.score - self.explained.base_value) <= 0:
             return None
         return float(self.explained.shap.by_feature[self.explained.features.index(feature)]) / rise
 
@@ -160,9 +176,29 @@ class Story:
 
     def describe(self, event: Event) -> str:
         """`Shift, typical of a bleed leak: EGT +10 °C`"""
+        spans = (each for each in self.found.findings if each.first_cycle == event.first_cycle)
+        fault = next((each for each in spans if event.moves and each.feature == event.moves[0].feature), None)
+        if event.kind == EventKind.SENSOR and fault:
+            return finding_sentence(self.page, fault, self.history.cycles).removesuffix(".")
         return ": ".join(filter(None, (self.phrases.event(event), self.phrases.event_amounts(event))))
 
     def why_unscored(self) -> str:
         if self.scored.misfit and self.found.unscored == Unscored.DOES_NOT_FIT:
             return misfit_sentence(self.page, self.scored, self.scored.misfit)
         return unscored_reason(self.page, self.found.unscored, self.visit is not None)
+
+
+def _with_named_sensors(case: EngineCase) -> ScoredEngine:
+    """Adds the sensors outside the score that an open event or the forecast names. They have no healthy value."""
+    scored = case.scored
+    named = {case.forecast.feature, *(move.feature for event in case.assessment.open_events for move in event.moves)}
+    extra = {each.name: at for at, each in enumerate(scored.columns) if each.name in named - set(scored.features)}
+    if not extra:
+        return scored
+    readings = scored.history.values[:, list(extra.values())]
+    steps = [np.abs(np.diff(each[np.isfinite(each)], prepend=0)) for each in readings.T]
+    noise = [max(np.median(each), 1e-4 * each[0], 1e-9) if len(each) else 1 for each in steps]
+    unknown = np.full_like(readings, np.nan)
+    added = {"readings": readings, "expected": unknown, "healthy": unknown, "noise": np.tile(noise, (len(readings), 1))}
+    arrays = {name: np.hstack([getattr(scored, name), values]) for name, values in added.items()}
+    return replace(scored, features=(*scored.features, *extra), **arrays)
