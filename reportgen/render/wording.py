@@ -53,7 +53,8 @@ class Names:
 
     def _names(self, feature: str) -> tuple[str, ...]:
         symbol, description = self._language.translate(self.feature(feature).symbol), self.description(feature)
-        if f" {symbol} ".casefold() in f" {description} ".casefold():  # not "Mach, Mach number"
+        ending = "" if len(symbol) > 3 else " "
+        if f" {symbol}{ending}".casefold() in f" {description} ".casefold():  # not "Fan vib, fan vibration"
             return (description[:1].upper() + description[1:] if symbol[:1].isupper() else description,)
         return (symbol, description) if description else (symbol,)
 

@@ -81,8 +81,8 @@ def waterfall(page: Page, explanation: CycleExplanation) -> Drawing:
 
 
 def _decimals(values: list[float]) -> int:
-    """For a column of values, largest first: three digits of the largest, and up to five if the smallest needs them."""
-    return max(decimals_for(values[0], 3), min(decimals_for(values[-1], 2), decimals_for(values[0], 5)))
+    """For a column of values, largest first: three digits of the largest, and up to four if the smallest needs them."""
+    return max(decimals_for(values[0], 3), min(decimals_for(values[-1], 2), decimals_for(values[0], 4)))
 
 
 def _bar_colour(value: float) -> str:
@@ -131,15 +131,16 @@ def lime_weights(page: Page, explanation: CycleExplanation) -> Drawing:
 def lime_values(page: Page, cycle: int, rows: Sequence[tuple[str, str, str]]) -> Drawing:
     """Each sensor's symbol, healthy value and reading, row for row beside the weights."""
     _ = page.language.gettext
-    description = "; ".join(f"{name}: {_('Healthy')} {healthy}, {_('Observed')} {seen}" for name, healthy, seen in rows)
+    reference, raw = _("Expected") if page.context.follows_own_level else _("Healthy"), _("Observed")
+    description = "; ".join(f"{name}: {reference} {healthy}, {raw} {seen}" for name, healthy, seen in rows)
     lines = [_FIRST_ROW + ROW * row for row in range(len(rows))]
     drawing = Drawing(description, lines[-1] + ROW / 2 + 4, 0, 2)
     axes.add_title(drawing, _("Cycle %(cycle)s", cycle=cycle), 90)
-    drawing.labels.extend([Label(_("Healthy"), 0.75, 8, "end"), Label(_("Observed"), 1, 8, "end")])
+    drawing.labels.extend([Label(reference, 0.73, 8, "end"), Label(raw, 1, 8, "end")])
     drawing.shapes.append(Lines([[(0, y + ROW / 2), (1, y + ROW / 2)] for y in (lines[0] - ROW, *lines)], d.GRID, 0.7))
     for (name, healthy, observed), y in zip(rows, lines, strict=True):
         drawing.labels.append(Label(shortened(name, 108, d.TEXT_SIZE), 0, y, colour=d.INK))
-        drawing.labels.extend([Label(healthy, 0.75, y, "end"), Label(observed, 1, y, "end", colour=d.INK)])
+        drawing.labels.extend([Label(healthy, 0.73, y, "end"), Label(observed, 1, y, "end", colour=d.INK)])
     return drawing
 
 

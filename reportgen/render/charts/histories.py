@@ -15,7 +15,6 @@ from reportgen.render.charts.drawing import Areas, Dots, Drawing, Label, Lines
 from reportgen.render.charts.timeline import Band, Marks, Timeline
 from reportgen.render.charts.trends import SIZES, Size
 from reportgen.render.page import Page
-from reportgen.render.themes.typeface import text_width
 
 SCORE = ""  # the name of its series, which no sensor has
 _LOG_ABOVE = 12  # times the lower threshold, which a linear scale would then sink into the axis
@@ -60,8 +59,8 @@ def score_chart(
     language, context, cycles = page.language, page.context, timeline.cycles
     _, (_height, width, most_ticks) = language.gettext, SIZES[size]
     scores, judged, flagged = (each[timeline.rows] for each in (scored.scores, judged, scored.flagged))
-    up = score_scale(np.append(scores, judged), page, 122, 22)
-    ticks = up.tick_labels(language, 4)
+    up = score_scale(np.append(scores, judged), page, 112, 22)
+    ticks = up.tick_labels(language, 5)
     description = _("The score by cycle, from cycle %(first)s to %(last)s.", first=cycles[0], last=cycles[-1])
     drawing = Drawing(description, up.start + 20, max(axes.margin_for(list(ticks.values())), 36), 14)
     timeline.frame(drawing, up, marks, SCORE, most_ticks)
@@ -70,34 +69,15 @@ def score_chart(
     drawing.shapes.append(Lines([[(0, watch), (1, watch)]], d.AMBER, 1, (1.5, 2.5)))
     drawing.shapes.append(Lines([[(0, flag), (1, flag)]], d.RED, 1, (5, 3)))
     if size == "beside":
-        drawing.labels.append(Label(_("Whole life"), 1, 8, "end"))
+        drawing.labels.append(Label(_("Whole history"), 1, 8, "end"))
     else:
         axes.add_title(drawing, _("Score (logarithmic scale)") if up.is_log else _("Score"))
-        flag_text = _("Flag threshold %(value)s", value=language.significant(context.threshold))
-        watch_text = _("Watch threshold %(value)s", value=language.significant(context.watch_threshold))
-        heights = [at for at in (watch - 7, watch + 8) if flag + 7 < at < up.start - 5] or [watch + 8]
-        drawing.labels.append(_clear_of(timeline.x, y, flag_text, [flag - 7], d.RED))
-        drawing.labels.append(_clear_of(timeline.x, y, watch_text, heights, d.DARK_AMBER))
     drawing.shapes.extend(axes.series(cycles, judged, timeline.across, up, d.PURPLE, 1.6, width, (2, 1.6)))
     drawing.shapes.extend(
         axes.series(cycles, scores, timeline.across, up, d.BLUE, 1.3 if len(cycles) < width else 0.7, width)
     )
     drawing.shapes.append(axes.dots(timeline.x[flagged], y[flagged], d.RED, 4 if size == "large" else 3, 2 * width))
     return drawing
-
-
-def _clear_of(x: Floats, y: Floats, text: str, heights: list[float], colour: str) -> Label:
-    """The label at the first place, of a few along the plot, where the line crosses it least."""
-    width = text_width(text, d.TEXT_SIZE) / 340  # of a plot between a phone's and a page's
-    places = [Label(text, 0, height, "start", 4, colour) for height in heights]
-    places += [Label(text, 1, height, "end", -4, colour) for height in heights]
-    places += [Label(text, 0.5, height, "middle", 0, colour) for height in heights]
-
-    def crossings(place: Label) -> int:
-        reach = width / 2 if place.align == "middle" else width
-        return int(((np.abs(x - place.x) < reach) & (np.abs(y - place.y) < 7)).sum())
-
-    return min(places, key=crossings)
 
 
 def forecast_chart(page: Page, track: Track, timeline: Timeline, marks: Marks) -> Drawing:

@@ -19,6 +19,7 @@ from reportgen.render.themes.typeface import BOLD, shortened, text_width
 
 BAND_IN_NOISE = 2  # half the healthy band's width
 SMOOTHED = 9  # flights in the running median, which keeps a step sharp and ignores a glitch
+_TOP = 22  # of the plot, beneath its heading
 _WILD = 100  # standard deviations: no engine reads this, so however long it lasts it must not set the scale
 _NEAR_LIMIT = 10  # standard deviations
 
@@ -79,49 +80,59 @@ def _smoothed(values: Floats, usable: Bools) -> Floats:
 
 def trend_chart(page: Page, trace: Trace, timeline: Timeline, marks: Marks, size: Size, note: str = "") -> Drawing:
     """`note` stands at the top right."""
-    _, names, feature = page.language.gettext, page.names, trace.feature
     height, width, most_ticks = SIZES[size]
     values, smooth, level = (each[timeline.rows] for each in (trace.values, trace.smooth, trace.level))
-    top = 22
-    up = axes.spanning(_extent(trace, values, smooth, level), top + height, top)
-    ticks = up.tick_labels(page.language, height // 15, signed=not trace.as_read)
-    description = _("The trend of %(sensor)s.", sensor=names.in_prose(feature))
+    up = axes.spanning(_extent(trace, values, smooth, level), _TOP + height, _TOP)
+    choices = (up.tick_labels(page.language, height // room, signed=not trace.as_read) for room in (15, 10, 7))
+    ticks = next((each for each in choices if len(each) > 1), {})
+    description = page.language.gettext("The trend of %(sensor)s.", sensor=page.names.in_prose(trace.feature))
     left = max(axes.margin_for(list(ticks.values())), 36)
-    drawing = Drawing(f"{description} {note}".strip(), top + height + 23, left, 14)
-    if size != "beside":
-        name = names.sensor(feature) if size == "large" else names.symbol(feature)
-        unit = ", ".join(filter(None, (names.unit(feature), trace.as_read and _("as read"))))
-        room = min(width + 20, axes.NARROWEST - 20) - text_width(f"{unit} {note}", d.TEXT_SIZE)
-        name = shortened(
-            name if text_width(name, d.TEXT_SIZE, BOLD) < room else names.symbol(feature), room, d.TEXT_SIZE, BOLD
-        )
-        axes.add_title(drawing, name)
-        drawing.labels.append(Label(unit, 0, 8, shift=text_width(name, d.TEXT_SIZE, BOLD) + 5 - left))
-    drawing.labels.append(
-        Label(note, 1, 8, "end", colour=d.MUTED if size == "beside" else d.INK, bold=size != "beside")
-    )
-    timeline.frame(drawing, up, marks, feature, most_ticks)
-    if len(rows := np.flatnonzero(np.isfinite(level))):
-        rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), width // 4)).astype(int)]
-        x, band = timeline.x[rows], BAND_IN_NOISE * trace.noise
-        outline = np.column_stack((np.r_[x, x[::-1]], up.all(np.r_[level[rows] + band, level[rows][::-1] - band])))
-        drawing.shapes.append(Areas([outline], d.PALE_BLUE))
+    drawing = Drawing(f"{description} {note}".strip(), up.start + 23, left, 14)
+    _add_heading(drawing, page, trace, size, note)
+    timeline.frame(drawing, up, marks, trace.feature, most_ticks)
+    if len(band := _thinned(timeline.x, level, width // 8)):
+        x, middle, half = band[:, 0], band[:, 1], BAND_IN_NOISE * trace.noise
+        y = up.all(np.concatenate((middle + half, middle[::-1] - half)))
+        drawing.shapes.append(Areas([np.column_stack((np.concatenate((x, x[::-1])), y))], d.PALE_BLUE))
     axes.add_value_axis(drawing, up, ticks)
 
-    y, beyond = up.all(values), (values < up.low) | (values > up.high)
-    inside = np.isfinite(values) & ~beyond
-    diameter = 2.8 if len(values) * 3 < width else 2 if len(values) < 2 * width else 1.5
-    sampled = np.flatnonzero(inside)[:: -(len(values) // (3 * width) + 1)]
-    drawing.shapes.append(Dots(np.column_stack((timeline.x[sampled], y[sampled])), d.LIGHT_BLUE, diameter))
-    drawing.shapes.append(axes.dots(timeline.x[beyond], y[beyond], d.AMBER, 3.2, width))
-    drawing.shapes.extend(
-        axes.series(timeline.cycles, smooth, timeline.across, up, d.BLUE, 1.4 if diameter > 1.5 else 1, width // 2)
-    )
-    for limit in trace.limits:
-        drawing.shapes.append(Lines([[(0, up(limit)), (1, up(limit))]], d.RED, 1, (5, 3)))
-        text = _("Limit %(value)s", value=page.language.reading(limit))
-        drawing.labels.append(Label(text, 0, up(limit) + (8 if up(limit) < top + 14 else -7), shift=4, colour=d.RED))
+    beyond = (values < up.low) | (values > up.high)
+    diameter = 2.8 if len(values) * 3 < width else 2 if len(values) < 2 * width else 1.6
+    rows = np.flatnonzero(np.isfinite(values) & ~beyond)[:: -(len(values) // (2 * width) + 1)]
+    drawing.shapes.append(Dots(np.column_stack((timeline.x[rows], up.all(values[rows]))), d.LIGHT_BLUE, diameter))
+    if beyond.any():
+        drawing.shapes.append(axes.dots(timeline.x[beyond], up.all(values[beyond]), d.AMBER, 2.8, width))
+    known = np.flatnonzero(np.isfinite(smooth))
+    stretches = (rows for rows in np.split(known, axes.long_gaps(timeline.cycles[known]) + 1) if len(rows) > 1)
+    lines = [_thinned(timeline.x[rows], smooth[rows], 70 * len(rows) // len(known) + 1) for rows in stretches]
+    drawing.shapes.append(Lines([np.column_stack((each[:, 0], up.all(each[:, 1]))) for each in lines], d.BLUE, 1.4))
+    drawing.shapes.append(Lines([[(0, up(limit)), (1, up(limit))] for limit in trace.limits], d.RED, 1, (5, 3)))
     return drawing
+
+
+def _add_heading(drawing: Drawing, page: Page, trace: Trace, size: Size, note: str) -> None:
+    names, is_beside = page.names, size == "beside"
+    drawing.labels.append(Label(note, 1, 8, "end", colour=d.MUTED if is_beside else d.INK, bold=not is_beside))
+    if is_beside:
+        return
+    unit = ", ".join(filter(None, (names.unit(trace.feature), trace.as_read and page.language.gettext("as read"))))
+    room = min(SIZES[size][1] + 30, axes.NARROWEST - 10) - text_width(f"{unit} {note}", d.TEXT_SIZE)
+    name = names.sensor(trace.feature)
+    if size == "small" or text_width(name, d.TEXT_SIZE, BOLD) > room:
+        name = shortened(names.symbol(trace.feature), room, d.TEXT_SIZE, BOLD)
+    axes.add_title(drawing, name)
+    drawing.labels.append(Label(unit, 0, 8, shift=text_width(name, d.TEXT_SIZE, BOLD) + 5 - drawing.left))
+
+
+def _thinned(x: Floats, y: Floats, most: int) -> Floats:
+    """The known points or, of more than `most`, the ends and the means of equal groups: a long line stays smooth."""
+    known = np.isfinite(y)
+    points = np.column_stack((x[known], y[known]))
+    if len(points) <= most:
+        return points
+    edges = np.linspace(0, len(points), most + 1).astype(int)
+    means = np.add.reduceat(points, edges[:-1]) / np.diff(edges)[:, None]
+    return np.concatenate(([[points[0, 0], means[0, 1]]], means, points[-1:]))
 
 
 def _extent(trace: Trace, values: Floats, smooth: Floats, level: Floats) -> list[float]:
@@ -129,8 +140,8 @@ def _extent(trace: Trace, values: Floats, smooth: Floats, level: Floats) -> list
     known, levels = np.isfinite(smooth), level[np.isfinite(level)]
     extent = list(trace.limits)
     if known.any():
-        reach = 4.5 * max(_median(np.abs(values - smooth), 0), trace.noise * 0.67)
-        usual = np.r_[smooth[known], values[np.abs(values - smooth) <= reach]]
+        reach = 6 * max(_median(np.abs(values - smooth), 0), trace.noise * 0.67)
+        usual = np.concatenate((smooth[known], values[np.abs(values - smooth) <= reach]))
         extent += [usual.min(), usual.max()]
     else:
         middle = _median(values, 0)

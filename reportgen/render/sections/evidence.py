@@ -64,6 +64,8 @@ def _caution(story: Story, cycle: int) -> str:
         if each.feature and each.kind != FindingKind.GAPS and each.first_cycle <= cycle and first <= each.last_cycle
     )
     said = [] if story.explains_status else [_("This is an earlier flag, not the engine’s present state.")]
+    if not story.is_score_raised:
+        said.append(_("The score is low, so the status does not rest on it."))
     if faulty:
         said.append(_("The figures include suspect readings of %(sensors)s.", sensors=story.symbols(faulty)))
     return " ".join(said)
@@ -83,6 +85,8 @@ def _waterfall(story: Story, explanation: CycleExplanation) -> Figure:
         value=language.significant(explanation.shap.by_feature.max()),
         share=language.percent(story.share_of_rise(leader)),
     )
+    if explanation.score <= explanation.base_value:
+        shows = language.gettext("Here the score is no higher than the base value.")
     divided = what_was_divided(language, explanation.shap.span, len(explanation.window))
     return Figure((attributions.waterfall(story.page, explanation),), f"{shows} {divided}".strip())
 

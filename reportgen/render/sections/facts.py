@@ -75,6 +75,8 @@ def _time_left(story: Story) -> Fact:
         return Fact(_("Time left"), "", _no_forecast(story))
     if forecast.low is None or not story.brief.time_left:
         return Fact(_("Time left"), "", story.brief.time_left and story.brief.time_left + ".")
+    if forecast.cycles_left == 0 and forecast.kind == ForecastKind.LIMIT:
+        return Fact(_("Time left"), story.brief.time_left)
     if forecast.cycles_left is None:
         said = [_("That is the low end of a 90%% interval; the data says little beyond it.")]
     elif forecast.due_date:

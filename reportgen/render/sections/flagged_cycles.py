@@ -1,6 +1,6 @@
 """Every flagged cycle with each method's leading sensors, and the same in a few stretches for paper."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,13 +9,13 @@ import numpy as np
 
 from reportgen.explainers.checks import CHECKS
 from reportgen.explainers.methods import EXPLAINERS
-from reportgen.explainers.ranking import leading_features, leading_of
+from reportgen.explainers.ranking import leading_of
 from reportgen.explainers.results import CycleExplanation
 from reportgen.render.charts.axes import long_gaps
 from reportgen.render.report import view
 from reportgen.render.story.engine import Story
 
-_MOST_PRINTED = 6  # rows
+_MOST_PRINTED = 5  # rows
 _MOST_WHOLE = 1500  # rows with every method on a page; earlier ones give the first method's leader, to bound its size
 
 
@@ -53,22 +53,23 @@ def flagged_cycles(story: Story) -> FlaggedCycles | None:
 
 
 def _row(story: Story, explanation: CycleExplanation, is_whole: bool) -> CycleRow:
-    language, features, rise = story.page.language, explanation.features, explanation.score - explanation.base_value
-
-    def leaders(method: str) -> str:
-        found = explanation.attributions[method]
-        shares = ((each, found.by_feature[features.index(each)]) for each in leading_features(found, features))
-        said = [
-            f"{story.page.names.symbol(each)}\xa0{language.percent(part / rise if rise > 0 else None)}"
-            for each, part in shares
-        ]
-        return " · ".join(said if is_whole else said[:1])
-
-    methods = EXPLAINERS if is_whole else EXPLAINERS[:1]
+    language, rise = story.page.language, explanation.score - explanation.base_value
+    cells = []
+    for way in EXPLAINERS if is_whole else EXPLAINERS[:1]:
+        leaders = list(_leaders(story, [explanation], way.method).items())[: None if is_whole else 1]
+        shares = (f"{symbol}\xa0{language.percent(part / rise if rise > 0 else None)}" for symbol, part in leaders)
+        cells.append(" · ".join(shares))
     score = language.significant(explanation.score)
-    return CycleRow(
-        str(explanation.cycle), score, tuple(leaders(each.method) for each in methods), _failed(story, [explanation])
-    )
+    return CycleRow(str(explanation.cycle), score, tuple(cells), _failed(story, [explanation]))
+
+
+def _leaders(story: Story, explanations: Sequence[CycleExplanation], method: str) -> dict[str, float]:
+    """The leading sensors' symbols, each with its total over its phases and these cycles."""
+    names, totals = story.page.names, defaultdict[str, float](float)
+    for each in explanations:
+        for feature, value in zip(each.features, each.attributions[method].by_feature.tolist(), strict=True):
+            totals[names.feature(feature).sensor] += value
+    return {names.symbol(each): totals[each] for each in leading_of(np.array([*totals.values()]), tuple(totals))}
 
 
 def _stretches(explanations: Sequence[CycleExplanation]) -> list[Sequence[CycleExplanation]]:
@@ -84,11 +85,10 @@ def _stretches(explanations: Sequence[CycleExplanation]) -> list[Sequence[CycleE
 
 def _stretch(story: Story, explanations: Sequence[CycleExplanation]) -> CycleRow:
     first, last = explanations[0], explanations[-1]
-    totals = (sum(each.attributions[way.method].by_feature for each in explanations) for way in EXPLAINERS)
     return CycleRow(
         str(first.cycle) if first is last else f"{first.cycle}–{last.cycle} ({len(explanations)})",
         story.page.language.significant(max(each.score for each in explanations)),
-        tuple(", ".join(map(story.page.names.symbol, leading_of(np.asarray(each), first.features))) for each in totals),
+        tuple(", ".join(_leaders(story, explanations, way.method)) for way in EXPLAINERS),
         _failed(story, explanations),
     )
 

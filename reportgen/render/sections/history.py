@@ -27,7 +27,7 @@ def _events(story: Story) -> Iterator[tuple[int, Entry]]:
     _, found = story.page.language.gettext, story.found
     for event in found.events:
         said = [story.describe(event) + "."]
-        if event.raised_cycle is not None:
+        if event.raised_cycle not in (None, event.first_cycle):
             status = story.page.names.status(event.level)
             said.append(_("%(status)s from cycle %(cycle)s.", status=status, cycle=event.raised_cycle))
         if event.kind != EventKind.RECOVERY:

@@ -27,6 +27,10 @@ def _on_the_data(story: Story) -> Iterator[str]:
     if scored.misfit and found.reason != Reason.DOES_NOT_FIT:
         yield misfit_sentence(page, scored, scored.misfit)
     yield from outside_domain(page, story.history.cycles, scored.unscored)
+    if story.is_normal and (alerts := [each for each in found.events if each.level == Status.ALERT]):
+        span = {"first": story.when(alerts[-1].first_cycle), "last": alerts[-1].last_cycle}
+        text = page.language.gettext("Its last alert ran from %(first)s to cycle %(last)s.", **span)
+        yield f"{text} {story.describe(alerts[-1])}."
     if story.visit is not None:
         yield page.language.gettext(
             "The engine is judged afresh from %(when)s, after its last shop visit.", when=story.when(story.visit)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.assess.results import Status
+from reportgen.assess.results import Reason, Status
 from reportgen.render.charts import drawing as d
 from reportgen.render.charts.drawing import Drawing
 from reportgen.render.charts.histories import score_chart, where_it_differs, with_unscored
@@ -15,6 +15,7 @@ from reportgen.render.story.engine import Story
 
 @dataclass(frozen=True)
 class ScoreContext:
+    has_scores: bool
     life: Drawing | None  # beside a chart of the recent flights
     key: tuple[tuple[str, str, str], ...]
     shows: str
@@ -30,11 +31,21 @@ def scores(story: Story) -> Drawing:
 def score_context(story: Story) -> ScoreContext:
     _, scored, marks = story.page.language.gettext, story.scored, _marks(story)
     judged = where_it_differs(story.found.judged_scores, scored.scores)
-    key = [("•", d.RED, _("Flagged cycle"))] if scored.flagged.any() else []
+    context, significant = story.page.context, story.page.language.significant
+    key = [
+        ("– –", d.RED, _("Flag threshold %(value)s", value=significant(context.threshold))),
+        ("···", d.AMBER, _("Watch threshold %(value)s", value=significant(context.watch_threshold))),
+    ]
+    key += [("•", d.RED, _("Flagged cycle"))] if scored.flagged.any() else []
     key += [("···", d.PURPLE, _("Score with faulty readings set aside"))] if np.isfinite(judged).any() else []
     life = None if story.recent is story.life else score_chart(story.page, scored, judged, story.life, marks, "beside")
     said = (_latest(story), _onset(story), _flags(story))
-    return ScoreContext(life, (*key, *Marks(marks.bands, []).key()), " ".join(filter(None, said)))
+    return ScoreContext(
+        bool(np.isfinite(scored.scores).any()),
+        life,
+        (*key, *Marks(marks.bands, []).key()),
+        " ".join(filter(None, said)),
+    )
 
 
 def _marks(story: Story) -> Marks:
@@ -57,7 +68,7 @@ def _latest(story: Story) -> str:
 def _onset(story: Story) -> str:
     """An episode starts with the run of high scores that opened it, which need not be the first of them."""
     _, episode = story.page.language.gettext, story.found.open_episode
-    if episode is None:
+    if episode is None or story.found.reason != Reason.WEAR or story.page.context.follows_own_level:
         return ""
     if episode.level == Status.ALERT:
         return _("The run of high scores that raised the alert began at cycle %(cycle)s.", cycle=episode.first_cycle)

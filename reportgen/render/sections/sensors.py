@@ -24,7 +24,7 @@ def sensors_heading(story: Story) -> str:
 
 @view
 def has_shares(story: Story) -> bool:
-    return story.explains_status
+    return story.explains_status and story.is_score_raised
 
 
 @view
@@ -46,5 +46,5 @@ def _row(story: Story, feature: str) -> SensorRow:
         observed=observed,
         difference=story.amount(feature, change.size) if change else NONE,
         in_noise=f"{language.number(change.in_noise, 1, signed=True)}\xa0σ" if change else NONE,
-        share=language.percent(story.share_of_rise(feature) if story.explains_status else None),
+        share=language.percent(story.share_of_rise(feature) if has_shares(story) else None),
     )

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.assess.results import Deviation, Event, EventKind, Move, Status
+from reportgen.assess.results import Deviation, Event, EventKind, Move, Reason, Status
 from reportgen.detector.card import CaveatKind
 from reportgen.detector.level.fillers import is_filler
 from reportgen.detector.results import ScoredEngine, Unscored
@@ -41,6 +41,9 @@ class Story:
         self.judged = found.judged_cycle if (found.judged_cycle or 0) >= (self.visit or 0) else None
         self.explained = case.latest or (case.explanations[-1] if case.explanations else None)
         self.explains_status = case.latest is not None or (self.explained is not None and found.flag_is_recent)
+        self.is_score_raised = self.explained is not None and self.explained.score > min(
+            page.context.watch_threshold, page.context.threshold
+        )
         self.current = [finding for finding in found.findings if finding.is_current]
         self.suspects = suspect_features(found.findings)
         self.deviations = {each.feature: each for each in found.deviations if self.judged is not None}
@@ -62,28 +65,34 @@ class Story:
         return changes
 
     @cached_property
+    def telling(self) -> list[str]:
+        """The sensors whose change is more than scatter, the most telling first."""
+        in_events = {move.feature for each in self.found.open_events if each.limit is None for move in each.moves}
+        names = in_events | {each.feature for each in self.moved}
+        return sorted((each for each in self.changes if each in names), key=lambda each: each in self.suspects)
+
+    @cached_property
     def parameters(self) -> list[str]:
-        """Every scored sensor, the most telling first."""
-        limits = [move.feature for event in self.found.open_events if event.limit is not None for move in event.moves]
+        """Every sensor that can be charted: those behind the status first, and the quiet ones in their own order."""
         first = [move.feature for move in self.event.moves[:1]] if self.event else []
         if self.found.status == Status.CHECK_DATA:
             first += [each.feature for each in self.current if each.feature]
-        forecast = [self.case.forecast.feature] if self.is_normal or not self.event else []
-        sound = [each for each in self.changes if each not in self.suspects]
-        order = dict.fromkeys([*first, *limits, *forecast, *sound, *self.scored.features])
-        return [
-            each
-            for each in order
-            if each and each in self.scored.features and not self.page.names.feature(each).is_setting
-        ]
+        limits = [move.feature for event in self.found.open_events if event.limit is not None for move in event.moves]
+        features = [each for each in self.scored.features if not self.page.names.feature(each).is_setting]
+        order = dict.fromkeys([*first, *limits, *self.telling, self.case.forecast.feature or "", *features])
+        return [each for each in order if each in features]
 
     @cached_property
     def leading(self) -> list[str]:
-        """The first few parameters, no sensor in two phases."""
-        first: dict[str, str] = {}
-        for feature in self.parameters:
-            first.setdefault(self.page.names.feature(feature).sensor, feature)
-        return list(first.values())[:LEADING]
+        """The first few sensors, each in one phase: that of the first, as the brief has it, if it moved there too."""
+        features = [self.page.names.feature(each) for each in self.parameters]
+        chosen: dict[str, str] = {}
+        for each in features:
+            if each.sensor not in chosen or (each.phase == features[0].phase and each.name in self.telling):
+                chosen[each.sensor] = each.name
+        sensors = list(chosen.values())
+        moved = [each for each in (*sensors, *self.parameters) if each in self.telling]  # before any that is quiet
+        return list(dict.fromkeys([*sensors[:1], *moved, *sensors]))[:LEADING]
 
     @cached_property
     def traces(self) -> dict[str, Trace]:
@@ -91,10 +100,12 @@ class Story:
         limited.add(self.case.forecast.feature or "")
         shown = self.leading if self.is_normal and "html" not in self.page.context.formats else self.parameters
         moves = {name: move.size for name, move in self.changes.items() if name not in self.suspects}
-        return {
-            name: trace_of(self.scored, self.page.names.feature(name), moves.get(name, 0), name in limited)
-            for name in shown
-        }
+        traces = (
+            trace_of(self.scored, self.page.names.feature(name), moves.get(name, 0), name in limited) for name in shown
+        )
+        if self.found.reason == Reason.TOO_FEW_CYCLES:  # its level is still only a guess
+            traces = (replace(each, level=each.level * np.nan) for each in traces)
+        return {each.feature: each for each in traces}
 
     @cached_property
     def marks(self) -> Marks:
@@ -157,8 +168,8 @@ class Story:
     def decimals(self, feature: str) -> int:
         """Two digits of the sensor's noise, but no more than six of the reading."""
         column = self.scored.features.index(feature)
-        noise, healthy = (np.nan_to_num(values[-1, column]) for values in (self.scored.noise, self.scored.healthy))
-        return min(decimals_for(noise, 2), decimals_for(max(abs(healthy), noise), 6)) if noise else 2
+        noise, healthy = float(self.scored.noise[-1, column]), abs(float(self.scored.healthy[-1, column]))
+        return min(decimals_for(noise, 2), decimals_for(healthy if healthy > noise else noise, 6))
 
     def amount(self, feature: str, size: float) -> str:
         """`+17.6 °R`"""
