@@ -7,6 +7,7 @@ from reportgen.review.results import ChangeKind, Standing
 from reportgen.store.record import ChangeRecord, EngineRecord, RemovalsRecord, RunRecord
 
 NEEDING_ATTENTION = (Standing.NEW, Standing.OPEN, Standing.IN_HAND)
+_PLAN_SPAN = 90  # days or cycles
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def digest_of(record: RunRecord, scope: frozenset[str] | None) -> Digest:
             continue
         if engine.is_missing:
             missing[engine.engine] = engine.status
-        if engine.cycles_left is not None:
+        if engine.cycles_left is not None or _may_fall_due(engine, record):
             due.append(engine)
     by_date = all(engine.due_date for engine in due)
     due.sort(key=lambda engine: (engine.due_date if by_date else None, engine.cycles_left_low))
@@ -54,3 +55,9 @@ def _standing(engine: EngineRecord, change: ChangeRecord | None, record: RunReco
     if engine.status == Status.NORMAL:
         return Standing.QUIET
     return Standing.NEW if change or not record.settings.previous_run_id else Standing.OPEN
+
+
+def _may_fall_due(engine: EngineRecord, record: RunRecord) -> bool:
+    """For a forecast that says only "more than"."""
+    ahead = (engine.due_date - record.as_of).days if engine.due_date and record.as_of else engine.cycles_left_low
+    return ahead is not None and ahead <= _PLAN_SPAN

@@ -1,6 +1,7 @@
 """The detached CMS signature over a package's manifests: making it, reading it and judging its signer."""
 
 import hashlib
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -15,6 +16,7 @@ from reportgen.signing.certificates import UnfitError, name_of, valid_until, wai
 from reportgen.signing.keys import DIGEST, SigningKey, pss_mechanism
 from reportgen.signing.stamps import Stamp, read_stamp
 
+_log = logging.getLogger(__name__)
 _STAMP = "signature_time_stamp_token"
 _CLOCKS_DIFFER = timedelta(minutes=10)
 # A signed attribute, which other tools ignore, under the arc that needs no registration (ITU-T X.667).
@@ -73,25 +75,26 @@ def read_seal(encoded: bytes) -> Seal | None:
         (signer,) = signed_data["signer_infos"]
         certificates = general.extract_certificate_info(signed_data)
         own, chain = certificates.signer_cert, [certificates.signer_cert, *certificates.other_certs]
-        attributes = signer["signed_attrs"]
+        attributes, signature = signer["signed_attrs"], signer["signature"].native
         values = {attribute["type"].native: attribute["values"][0].native for attribute in attributes}
         _, is_genuine = validate_sig_integrity(signer, own, "data", actual_digest=values["message_digest"])
         contents = msgspec.json.decode(values[_CONTENTS_OID], type=_Contents)
-        signature, stamp = signer["signature"].native, None
-        # CMS leaves its wrapping and certificates unsigned, so they are rebuilt from what is signed and compared.
-        copier = signers.ExternalSigner(own, CertificateRegistry.build(chain), signature, pss_mechanism(own))
-        copy = wait_for(copier.async_sign_prescribed_attributes(DIGEST, attributes.untag()))
-        if contents.is_stamped:
-            token = general.find_unique_cms_attribute(signer["unsigned_attrs"], _STAMP)
-            copy["content"]["signer_infos"][0]["unsigned_attrs"] = [general.simple_cms_attribute(_STAMP, token)]
-            stamp = read_stamp(token)
-            is_genuine &= stamp.imprint == hashlib.sha256(signature).digest()
-        is_whole = _fingerprints(chain) == contents.certificates and copy.dump() == encoded
+        token = general.find_unique_cms_attribute(signer["unsigned_attrs"], _STAMP) if contents.is_stamped else None
+        stamp = None if token is None else read_stamp(token)
         seal = Seal(contents.files, values["signing_time"], own, chain, stamp)
-        str(seal)  # the parser is lazy
-    except Exception:  # damaged ASN.1 raises errors of nearly every type
+        _ = [certificate.native for certificate in (*chain, *(stamp.chain if stamp else ()))]  # the parser is lazy
+    except Exception:  # damaged ASN.1 raises errors of nearly every type, so only its parsing is in this block
+        _log.debug("The signature cannot be read", exc_info=True)
         return None
-    return seal if is_genuine and is_whole else None
+    if not is_genuine or _fingerprints(chain) != contents.certificates:
+        return None
+    # CMS leaves its wrapping unsigned, so that is rebuilt from what is signed, and compared.
+    copier = signers.ExternalSigner(own, CertificateRegistry.build(chain), signature, pss_mechanism(own))
+    copy = wait_for(copier.async_sign_prescribed_attributes(DIGEST, attributes.untag()))
+    if stamp:
+        copy["content"]["signer_infos"][0]["unsigned_attrs"] = [general.simple_cms_attribute(_STAMP, token)]
+    is_own_stamp = stamp is None or stamp.imprint == hashlib.sha256(signature).digest()
+    return seal if is_own_stamp and copy.dump() == encoded else None
 
 
 def vouch(seal: Seal, roots: list[x509.Certificate]) -> tuple[bool, str]:

@@ -54,6 +54,9 @@ def test_the_news_leads_and_hashes_come_last():
 
 def test_the_plan_is_in_order_of_due_date_and_leaves_out_a_removed_engine():
     engines = engine("LATE", due_in=40), engine("SOON", "normal", "quiet", 20), engine("OFF", "alert", "removed", 1)
+    vague = (engine(name, "normal", "quiet", cycles_left_low=low) for name, low in (("MAYBE", 80), ("FAR", 125)))
+    plan = written(*engines, *vague).text.partition("REMOVAL PLAN")[2]
+    assert "MAYBE" in plan and "FAR" not in plan
     plan = written(*engines).text.partition("REMOVAL PLAN")[2]
     assert in_order(plan, "within 30 days: 1.7 (0 to 3)", "SOON", "LATE") and "OFF" not in plan
 
