@@ -92,7 +92,7 @@ def read_seal(encoded: bytes) -> Seal | None:
     copier = signers.ExternalSigner(own, CertificateRegistry.build(chain), signature, pss_mechanism(own))
     copy = wait_for(copier.async_sign_prescribed_attributes(DIGEST, attributes.untag()))
     if stamp:
-        copy["content"]["signer_infos"][0]["unsigned_attrs"] = [general.simple_cms_attribute(_STAMP, token)]
+        copy["content"]["signer_infos"][0]["unsigned_attrs"] = [{"type": _STAMP, "values": [token]}]
     is_own_stamp = stamp is None or stamp.imprint == hashlib.sha256(signature).digest()
     return seal if is_own_stamp and copy.dump() == encoded else None
 

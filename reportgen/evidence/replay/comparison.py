@@ -77,11 +77,12 @@ class Comparison:
 
 
 @contextmanager
-def reading(*errors: type[Exception]) -> Iterator[None]:
+def reading(*also: type[Exception]) -> Iterator[None]:
     """Only around a parser, so that a fault in our own comparison is never blamed on the file."""
+    errors: tuple[type[Exception], ...] = _UNREADABLE + also
     try:
         yield
-    except (*_UNREADABLE, *errors) as error:
+    except errors as error:
         raise DifferenceError(f"is missing or cannot be read ({type(error).__name__})") from error
 
 
@@ -92,4 +93,6 @@ def read_cells(source: Path | IO[bytes], texts: Collection[str] = (), numbers: C
         numeric = {column: table[column].replace("", "nan").astype(float) for column in numbers}
     if lacking := set(texts).difference(table.columns):
         raise DifferenceError(f"has no column {min(lacking)}")
-    return table.assign(**{name: table[name].str.removeprefix("'") for name in table if name not in numeric} | numeric)
+    for name in table.columns:
+        table[name] = numeric[name] if name in numeric else table[name].str.removeprefix("'")
+    return table
