@@ -42,20 +42,20 @@ class NextStep:
     def _shift_steps(self, found: Assessment, event: Event | None) -> list[str]:
         _ = self._language.gettext
         cause = event.cause if event else None
-        steps = []
-        if event and any(each.moved_too for each in event.partners):
-            steps.append(_("Check the aircraft’s air data first."))
-        if found.status == Status.WATCH:
-            again = _("Look again after %(count)s more flights.", count=_SOON)
-            return [*steps, again, _("If the shift stays, %(action)s.", action=self._action(cause))]
+        action = self._action(cause)
         is_gross = event is not None and any(abs(each.in_noise) >= _GROSS for each in event.moves)
         when = self._within(0 if is_gross or cause in _CANNOT_WAIT else _SOON)
-        if event and event.confirm:
-            text = _(
-                "Confirm the indication %(when)s; if it is real, %(action)s.", when=when, action=self._action(cause)
-            )
-            return [*steps, text]
-        return [*steps, capitalised(_("%(when)s, %(action)s.", when=when, action=self._action(cause)))]
+        if found.status == Status.WATCH:
+            again = _("Look again after %(count)s more flights.", count=_SOON)
+            steps = [again, _("If the shift stays, %(action)s.", action=action)]
+        elif event and event.confirm:
+            steps = [_("Confirm the indication %(when)s; if it is real, %(action)s.", when=when, action=action)]
+        else:
+            steps = [capitalised(_("%(when)s, %(action)s.", when=when, action=action))]
+        # Two engines can be damaged together, so the aircraft never takes the engine's place.
+        if event and any(each.moved_too for each in event.partners):
+            steps.append(_("Check the aircraft’s air data too."))
+        return steps
 
     def _wear_steps(self, found: Assessment, forecast: Forecast) -> list[str]:
         _, action = self._language.gettext, self._action(found.pattern)

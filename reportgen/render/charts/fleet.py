@@ -61,7 +61,7 @@ def timeline(page: Page, plan: Plan, engines: Sequence[EngineSummary]) -> Drawin
     spans = np.array([_span(each.forecast, plan) for each in engines])
     period, horizon = plan.removals[0].within, plan.removals[-1].within
     across = axes.Scale(0, float(np.clip(1.04 * np.nanmax(spans), 1.15 * period, 2.15 * horizon)))
-    ticks = range(0, int(across.high) + 1, period)
+    ticks = range(0, int(across.high) + 1, period if across.high > 2 * period else period // 3)
     ids = axes.row_labels([each.assessment.engine for each in engines])
     dues = [language.date(each.forecast.due_date) if start else language.number(each.forecast.low) for each in engines]
     heading = _("Due") if start else _("At least")

@@ -115,7 +115,7 @@ def test_a_shift_is_as_urgent_as_its_size_and_cause():
     assert step(cause="hot_section", moves=(Move("egt@cruise", 45, 13),)).startswith("Before the next flight")
     assert step(Status.WATCH).startswith("Look again after 5 more flights.")
     assert step(cause="oil_system", confirm=True).startswith("Confirm the indication before the next flight;")
-    assert step(partners=(Partner("2", True),)).startswith("Check the aircraft’s air data first.")
+    assert step(partners=(Partner("2", True),)).endswith("inspect the engine. Check the aircraft’s air data too.")
 
 
 @pytest.mark.parametrize(
