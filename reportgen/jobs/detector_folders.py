@@ -15,7 +15,6 @@ from reportgen.fleet.snapshot import content_hash
 from reportgen.pipeline.identity import content_id
 from reportgen.progress import Progress
 from reportgen.training.options import TrainingOptions
-from reportgen.training.train import flown_until, train_detector
 
 _KEPT = Path("models")
 _WHY_LEFT_OUT = {
@@ -26,6 +25,8 @@ _WHY_LEFT_OUT = {
 
 
 def trained(training: Fleet, recipe: TrainingOptions, progress: Progress) -> Detector:
+    from reportgen.training.train import train_detector  # late, as most runs train nothing
+
     detector = train_detector(training, recipe, progress)
     say_what_was_left_out(detector, training, progress)
     return detector
@@ -42,6 +43,8 @@ def say_what_was_left_out(detector: Detector, training: Fleet, progress: Progres
 def kept_detector(training: Fleet, recipe: TrainingOptions, progress: Progress) -> Detector:
     """The detector for this content and recipe, trained now unless an earlier run did it."""
     if recipe.until:  # so that next week's longer export finds the same detector
+        from reportgen.training.train import flown_until
+
         training = flown_until(training, recipe.until)
     folder = _KEPT / f"trained-{content_id(content_hash(training), training.catalogue, recipe, reportgen.__version__)}"
     if not (folder / DESCRIPTION).is_file():

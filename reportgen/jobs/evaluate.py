@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from reportgen import clock
+from reportgen.jobs.analysing import load_analysis
 from reportgen.jobs.options.reporting import EvaluateOptions
-from reportgen.jobs.sources import load_analysis
 from reportgen.pipeline.identity import run_id_of
 from reportgen.pipeline.previous import Previous
 from reportgen.pipeline.recording import RunResult, make_record, output_folder, stage_inputs, stage_results
@@ -17,7 +17,7 @@ from reportgen.store.workspace import claim
 
 def evaluate(options: EvaluateOptions, progress: Progress) -> RunResult:
     previous = Previous(options.previous) if options.previous else None
-    analysis, settings = load_analysis(options, Settings(), previous, progress, keep_readings=0)
+    analysis, settings = load_analysis(options, Settings(), previous, None, progress)
     fleet = analysis.fleet
     analysis = replace(analysis, memory=untold(analysis.memory, previous.memory(fleet) if previous else None))
     run_id = run_id_of(fleet, analysis.detector, settings)

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from reportgen import clock
 from reportgen.evidence.limits import read_limits
+from reportgen.jobs.analysing import load_analysis
 from reportgen.jobs.options.reporting import RunOptions
-from reportgen.jobs.sources import load_analysis
 from reportgen.parallel.pool import Pool, open_pool
 from reportgen.parallel.worker import Failure
 from reportgen.pipeline import tasks
@@ -38,8 +38,6 @@ from reportgen.store.briefs import BRIEFS
 from reportgen.store.record import Document, Settings, encode_json
 from reportgen.store.workspace import Workspace, claim
 
-_READINGS_KEPT = 20_000_000  # about 700 MB; engines beyond them are scored again when their reports are made
-
 
 def run(options: RunOptions, progress: Progress) -> RunResult:
     look = load_look(
@@ -49,7 +47,7 @@ def run(options: RunOptions, progress: Progress) -> RunResult:
     settings = _settings(options, look)
     with open_pool(options.jobs, options.scheduler, preload=tasks.preloads(settings.formats)) as pool:
         check_ready(look, settings.languages, settings.formats)
-        analysis, settings = load_analysis(options, settings, previous, progress, keep_readings=_READINGS_KEPT)
+        analysis, settings = load_analysis(options, settings, previous, pool, progress)
         run_id = run_id_of(analysis.fleet, analysis.detector, settings, look)
         with claim(output_folder(options.out, analysis.fleet, run_id)) as workspace:
             if record := workspace.finished(run_id, replace=options.replace):

@@ -14,13 +14,9 @@ from reportgen.jobs.data import read_data
 from reportgen.jobs.detector_folders import kept_detector
 from reportgen.jobs.options.detectors import FleetData, Reading
 from reportgen.jobs.options.reporting import RunOptions
-from reportgen.pipeline.analysis import analyse, select_engines
 from reportgen.pipeline.previous import Previous
-from reportgen.pipeline.results import Analysis
 from reportgen.progress import Progress
 from reportgen.resources import DEMO_DETECTOR
-from reportgen.review.memory import Memory
-from reportgen.store.record import Settings
 
 _NO_DETECTOR = (
     "No detector was given. Add --train-until with a date, to learn from the data's own healthy past; --train with "
@@ -124,29 +120,3 @@ def _share(how: Reading, data: object, other: object) -> Reading:
 
 def _is_table(data: object) -> bool:
     return not (data is None or isinstance(data, Fleet) or is_nasa_archive(data))
-
-
-def load_analysis(
-    options: RunOptions, settings: Settings, previous: Previous | None, progress: Progress, *, keep_readings: int
-) -> tuple[Analysis, Settings]:
-    """What `run` and `evaluate` have in common. The settings come back with the options that decide a status."""
-    fleet, detector = load_sources(options, previous, progress)
-    settings = replace(
-        settings,
-        engines=select_engines(fleet, options.engines),
-        scaled=options.scaled,
-        previous_run_id=previous.record.run_id if previous else None,
-        as_of=options.as_of,
-        review_days=options.review_days,
-    )
-    memory = previous.memory(fleet) if previous else None
-    analysis = analyse(fleet, detector, settings, memory, keep_readings=keep_readings)
-    if memory and options.data is not None and _ends(memory) == _ends(analysis.memory):
-        progress.say("This data has no flight later than the previous run's.")
-    if analysis.detection and (shared := analysis.training_engines):
-        progress.say(f"Training engines of this detector in the data: {shared}. Figures on them are optimistic.")
-    return analysis, settings
-
-
-def _ends(memory: Memory) -> dict[str, int]:
-    return {engine: each.last_cycle for engine, each in memory.engines.items()}

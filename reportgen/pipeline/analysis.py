@@ -1,35 +1,39 @@
 """From histories to an analysis, a few engines at a time, so that a large fleet's readings are never all in memory."""
 
+import logging
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
-from datetime import date
-from functools import partial
 
-from reportgen.assess.ageing import ageing_signs, check_ageing
-from reportgen.assess.fleet import assess_fleet, newest_date
-from reportgen.assess.outcomes import outcome
+from reportgen.assess.ageing import check_ageing
+from reportgen.assess.fleet import newest_date
 from reportgen.assess.partners import with_partners
 from reportgen.detector.bundle import Detector
 from reportgen.detector.results import ScoredEngine
-from reportgen.detector.scoring import score_fleet
 from reportgen.detector.validation.misfit import checked
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet, History
-from reportgen.forecast.due import is_due, with_forecast
-from reportgen.forecast.engine import forecast_engine
-from reportgen.pipeline.results import Analysis, Engine, alone, without_readings
+from reportgen.parallel.fan_out import Pool
+from reportgen.parallel.worker import Failure
+from reportgen.pipeline.judging import Judged, Judging
+from reportgen.pipeline.results import Analysis, Engine
+from reportgen.progress import SILENT, Progress
 from reportgen.review.changes import compare
-from reportgen.review.handling import State, handle
-from reportgen.review.memory import Acknowledgement, Memory
+from reportgen.review.memory import Memory
 from reportgen.review.results import Change, Standing
 from reportgen.store.names import engine_folders
 from reportgen.store.record import Settings
 from reportgen.tables.cells import engine_id
 
-__all__ = ["Analysis", "analyse", "judge", "select_engines"]
+_ROWS_AT_ONCE = 25_000
+_ROWS_WORTH_WORKERS = 200_000  # fewer are judged before a worker has started
 
-_ROWS_AT_ONCE = 50_000
+_log = logging.getLogger(__name__)
+
+
+def is_large(fleet: Fleet) -> bool:
+    return sum(len(history.cycles) for history in fleet.histories) >= _ROWS_WORTH_WORKERS
 
 
 def analyse(
@@ -40,13 +44,32 @@ def analyse(
     *,
     keep_readings: float = math.inf,
     may_refuse: bool = True,
+    pool: Pool | None = None,
+    progress: Progress = SILENT,
 ) -> Analysis:
+    """Past `keep_readings`, each engine's readings are let go once it is assessed."""
     # The whole fleet is checked even for a few engines, since a misfit may show only in the whole.
     physical = checked(detector, fleet, scaled=settings.scaled, may_refuse=may_refuse)
-    wanted = set(settings.engines or ())
-    histories = [history for history in physical.histories if history.engine in wanted or not wanted]
-    scored = (each for few in _batches(histories) for each in score_fleet(detector, replace(physical, histories=few)))
-    return judge(scored, fleet, detector, settings, previous, keep_readings)
+    wanted, as_of = set(settings.engines or ()), settings.as_of or newest_date(fleet)
+    chosen = replace(physical, histories=tuple(h for h in physical.histories if h.engine in wanted or not wanted))
+    tasks = []
+    for few in _batches(chosen.histories):
+        keep_readings -= sum(len(history.cycles) for history in few) * len(detector.features)
+        known = {h.engine: previous.engines[h.engine] for h in few if previous and h.engine in previous.engines}
+        judging = Judging(Fleet(chosen.features, few, chosen.catalogue), detector, as_of, settings.review_days, known)
+        tasks.append(replace(judging, keeps_readings=keep_readings >= 0))
+    if pool is None or not is_large(chosen):
+        return _gathered([each for task in tasks for each in task.run(None)], fleet, detector, settings, previous)
+    results: dict[Judging, list[Judged]] = {}
+    with closing(pool.run(tasks)) as finished:
+        for task, result in finished:
+            if isinstance(result, Failure):
+                _log.warning("Some engines are assessed again without a worker, which failed: %s", result.reason)
+                result = task.run(None)
+            pairs = zip(result, task.fleet.histories, strict=True)  # a worker's copies of the histories are let go
+            results[task] = [replace(each, scored=replace(each.scored, history=history)) for each, history in pairs]
+            progress.step("Assessing engines", sum(map(len, results.values())), len(chosen.histories))
+    return _gathered([each for task in tasks for each in results[task]], fleet, detector, settings, previous)
 
 
 def _batches(histories: Sequence[History]) -> Iterator[tuple[History, ...]]:
@@ -58,55 +81,32 @@ def _batches(histories: Sequence[History]) -> Iterator[tuple[History, ...]]:
             first, rows = end, 0
 
 
-def judge(
-    scored: Iterable[ScoredEngine],
-    fleet: Fleet,
-    detector: Detector,
-    settings: Settings,
-    previous: Memory | None = None,
-    keep_readings: float = math.inf,
+def judge(scored: Iterable[ScoredEngine], fleet: Fleet, detector: Detector, settings: Settings) -> Analysis:
+    """All that follows from given scores."""
+    judging = Judging(fleet, detector, settings.as_of or newest_date(fleet), settings.review_days, {})
+    return _gathered([judging.judge(each) for each in scored], fleet, detector, settings, None)
+
+
+def _gathered(
+    judged: Sequence[Judged], fleet: Fleet, detector: Detector, settings: Settings, previous: Memory | None
 ) -> Analysis:
-    """All that follows from the scores. Past so many readings, each engine's are let go once it is assessed."""
-    as_of, absent = settings.as_of or newest_date(fleet), set(fleet.absent)
-    folders = engine_folders([history.engine for history in fleet.histories])
+    folders, absent = engine_folders([history.engine for history in fleet.histories]), set(fleet.absent)
     remembered = {name: each for name, each in previous.engines.items() if name in folders} if previous else {}
-
-    def state(engine: ScoredEngine, day: date | None) -> State:
-        own = alone(fleet, engine)
-        [found] = assess_fleet([engine], detector, own, as_of=day).values()
-        forecast = forecast_engine(engine, found, detector, own)
-        found = with_forecast(found, forecast, engine.history, day, settings.review_days)
-        return State(found, forecast, is_due(forecast, day, settings.review_days))
-
-    def state_at(engine: ScoredEngine, now: State, held: Acknowledgement) -> State:
-        if held.seen_cycle >= now.assessment.last_cycle and held.day is None:
-            return now
-        [past] = score_fleet(
-            detector, replace(alone(fleet, engine), histories=(engine.history.up_to(held.seen_cycle),))
-        )
-        return state(past, held.day)
-
-    engines, signs = {}, []
-    for each in scored:
-        history, name, now = each.history, each.history.engine, state(each, as_of)
-        handling, remembered[name] = handle(now, history, remembered.get(name), partial(state_at, each, now))
-        signs.append(ageing_signs(each, now.assessment, detector))
-        keep_readings -= each.readings.size
-        engines[name] = Engine(
-            name,
-            folders[name],
-            each if keep_readings >= 0 else without_readings(each),
-            now.assessment,
-            outcome(each, now.assessment),
-            now.forecast,
-            replace(handling, is_missing=name in absent),
-        )
     # Only among the engines asked for, as a report must not name one that --engines left out.
-    paired = with_partners({name: engine.assessment for name, engine in engines.items()}, fleet)
-    engines = {name: replace(engine, assessment=paired[name]) for name, engine in engines.items()}
-    memory = Memory(remembered, tuple(name for name in folders if name not in remembered))
-    changes = _changes(previous, engines, settings) if previous else ()
-    return Analysis(fleet, detector, engines, as_of, changes, memory, check_ageing(signs, detector))
+    assessments = with_partners({each.assessment.engine: each.assessment for each in judged}, fleet)
+    engines = {}
+    for each, (name, found) in zip(judged, assessments.items(), strict=True):
+        handling, remembered[name] = replace(each.handling, is_missing=name in absent), each.remembered
+        engines[name] = Engine(name, folders[name], each.scored, found, each.outcome, each.forecast, handling)
+    return Analysis(
+        fleet,
+        detector,
+        engines,
+        as_of=settings.as_of or newest_date(fleet),
+        changes=_changes(previous, engines, settings) if previous else (),
+        memory=Memory(remembered, tuple(name for name in folders if name not in remembered)),
+        ageing=check_ageing([each.signs for each in judged], detector),
+    )
 
 
 def _changes(previous: Memory, engines: dict[str, Engine], settings: Settings) -> tuple[Change, ...]:

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
-import numpy as np
-
 from reportgen.assess.results import Ageing, Assessment, Outcome
 from reportgen.detector.bundle import Detector
 from reportgen.detector.fingerprints import shared_engines
@@ -75,12 +73,6 @@ class Analysis:
 def alone(fleet: Fleet, scored: ScoredEngine) -> Fleet:
     """One engine as it was scored, which for data that came scaled is in other columns and units than the fleet."""
     return replace(fleet, features=tuple(column.name for column in scored.columns), histories=(scored.history,))
-
-
-def without_readings(scored: ScoredEngine) -> ScoredEngine:
-    none = np.empty((len(scored.scores), 0))
-    inputs = none.astype(np.float32)
-    return replace(scored, readings=none, expected=none, healthy=none, noise=none, settings=none, inputs=inputs)
 
 
 def _rank(engine: Engine) -> tuple[object, ...]:

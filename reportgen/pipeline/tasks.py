@@ -39,7 +39,15 @@ class Window:
 def preloads(formats: Sequence[str]) -> list[str]:
     """What every worker will need, imported while the driver reads and scores and the other cores are idle."""
     pdf = ["reportgen.render.pdf.writer"] * ("pdf" in formats)
-    return [__name__, "numba", "scipy.linalg", "lime.lime_base", "reportgen.render.documents", *pdf]
+    return [
+        __name__,
+        "reportgen.pipeline.judging",
+        "numba",
+        "scipy.linalg",
+        "lime.lime_base",
+        "reportgen.render.documents",
+        *pdf,
+    ]
 
 
 @cache

@@ -220,3 +220,18 @@ def test_the_fleet_report_says_when_its_figures_come_from_training_engines(demo_
     reportgen.run(fleet, model=DEMO_DETECTOR, out=tmp_path, format="html", jobs=1)
     assert "training data holds 2 of these engines" in (tmp_path / "index.html").read_text()
     assert "optimistic" not in (demo_run / "index.html").read_text()
+
+
+def test_a_fleet_too_large_to_hold_whole_gives_the_same_files(tmp_path, monkeypatch):
+    def files(name):
+        fleet = small_fleet(EnginePlan("worn", 200, 184), EnginePlan("young", 200, 40), EnginePlan("new", 200, 30))
+        return commands.digests(
+            reportgen.run(fleet, model=DEMO_DETECTOR, format="html", jobs=1, out=tmp_path / name).folder
+        )
+
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", commands.EPOCH)
+    whole = files("whole")
+    monkeypatch.setattr("reportgen.jobs.analysing._READINGS_KEPT", 0)
+    for bound in ("analysis._ROWS_AT_ONCE", "analysis._ROWS_WORTH_WORKERS", "schedule._ROWS_PER_WAVE"):
+        monkeypatch.setattr(f"reportgen.pipeline.{bound}", 1)
+    assert files("in parts") == whole
