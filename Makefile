@@ -15,6 +15,7 @@ lint: .venv/.has-test .venv/.has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python scripts/check_cycles.py
 
 DATA ?= $(if $(REPORTGEN_TEST_DATA),$(REPORTGEN_TEST_DATA),data)
 bench: .venv/.has-bench | system

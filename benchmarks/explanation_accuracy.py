@@ -9,11 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.explanation_truth import Subject, relative_error
+from benchmarks.explanation_permutations import relative_error
+from benchmarks.explanation_truth import Subject
 from benchmarks.processes import print_table
 from reportgen.detector.scoring import rescore
-from reportgen.explainers.cycle import explain_cycle
+from reportgen.explainers.cycle import explain_window
 from reportgen.explainers.ranking import leading_features
+from reportgen.explainers.storing import method_arrays
 from reportgen.explainers.tolerances import disagreements
 
 MOST_CYCLES = 200
@@ -23,7 +25,7 @@ FAULT_SIZES = (10, 20, 40)  # noise deviations; the first that raises a flag is 
 
 
 def explain(subject, engine, cycle, window):
-    return explain_cycle(subject.problem, subject.detector.differentiable, window, engine, cycle)
+    return explain_window(subject.problem, window, engine, cycle)
 
 
 def reseeded(subject, explanation, seed):
@@ -66,8 +68,7 @@ def over_cycles(subject, explanations):
 
 
 def replays(one, other):
-    stored = {"shap": one.shap.cells, "shap_stderr": one.shap.cell_stderr, "ig": one.ig.cells}
-    return not disagreements({**stored, "lime": one.lime.by_feature}, other)
+    return not disagreements(method_arrays(one), other)
 
 
 def planted_faults(subject):

@@ -16,7 +16,8 @@ import numpy as np
 import shap
 import shapiq
 
-from benchmarks.explanation_truth import Subject, relative_error, timed
+from benchmarks.explanation_permutations import relative_error
+from benchmarks.explanation_truth import Subject, timed
 from benchmarks.processes import print_table
 from benchmarks.yardstick import classic_kernel
 from reportgen.explainers.methods.shap import shap_values

@@ -37,15 +37,15 @@ def main(arguments):
     tune_process()
     builtins.__import__ = timed(builtins.__import__, "imports")
     from reportgen.cli import main as cli
-    from reportgen.explainers import cycle
-    from reportgen.jobs import run as reporting
+    from reportgen.explainers.methods.integrated_gradients import IntegratedGradients
+    from reportgen.jobs import sources
     from reportgen.pipeline import tasks
 
     for owner, name, stage in (
-        (reporting, "load_sources", "reading"),
-        (reporting, "analyse", "scoring and statuses"),
+        (sources, "load_sources", "reading"),
+        (sources, "analyse", "scoring and statuses"),
         (tasks.CycleTask, "run", "SHAP, LIME and checks"),
-        (cycle, "integrated_gradients", "Integrated Gradients"),
+        (IntegratedGradients, "estimate", "Integrated Gradients"),
         (tasks.HealthyTask, "run", "Integrated Gradients"),
         (tasks.SampleTask, "run", "SHAP sample"),
         (tasks.EngineTask, "run", "engine reports"),
