@@ -38,9 +38,7 @@ def explain(options: ExplainOptions, progress: Progress) -> CycleExplanation:
         explanation,
         catalogue=catalogue_for(stored.fleet, detector),
         deviations=deviations_at(found.scored, row, detector.healthy.coupling),
-        cross_checks=stock.cross_check(stored.problem, detector.differentiable, explanation)
-        if options.cross_check
-        else (),
+        cross_checks=stock.stock_answers(stored.problem, explanation, progress) if options.cross_check else (),
         simulated=stored.fleet.simulated,
     )
 

@@ -13,7 +13,7 @@ from reportgen.fleet.history import Catalogue, Fleet
 from reportgen.pipeline.journal import Journal
 from reportgen.pipeline.result_files import ENGINES, EngineWork, engine_table
 from reportgen.pipeline.results import Analysis, Engine
-from reportgen.pipeline.tasks import Window
+from reportgen.pipeline.tasks import Window, problem_of
 from reportgen.render.inputs import Context, EngineSummary, FleetCase, Look
 from reportgen.store.record import Settings
 from reportgen.versions import library_versions
@@ -55,14 +55,14 @@ def make_context(analysis: Analysis, run_id: str, created: datetime, settings: S
     )
 
 
-def shap_summary(features: tuple[str, ...], journal: Journal, sample: list[tuple[Window, Any]]) -> FleetSummary | None:
+def shap_summary(detector: Detector, journal: Journal, sample: list[tuple[Window, Any]]) -> FleetSummary | None:
     parts = list(journal.flagged_shap())
     flagged = sum(len(windows) for windows, _ in parts)
     parts += [(window.values[None], cells[None].astype(np.float32)) for window, cells in sample]
     if not parts:
         return None
     windows, shap = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return FleetSummary(features, windows, shap, flagged)
+    return FleetSummary(detector.features, windows, shap, flagged, span=problem_of(detector).span)
 
 
 def fleet_case(analysis: Analysis, work: dict[str, EngineWork], summary: FleetSummary | None) -> FleetCase:
@@ -75,7 +75,7 @@ def fleet_case(analysis: Analysis, work: dict[str, EngineWork], summary: FleetSu
         summary=summary,
         detection=analysis.detection,
         attachments={ENGINES: engine_table(analysis, work)},
-        training_engines=analysis.training_engines,
+        training_engines=analysis.training_engines if analysis.detection else 0,  # it qualifies only those figures
         plan=analysis.plan,
         ageing=analysis.ageing,
         corrections=tuple(each for each in analysis.fleet.corrections if each.engine in analysis.engines),

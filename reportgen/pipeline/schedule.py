@@ -60,7 +60,7 @@ class Production:
 
         sampled = [(task, self._sampled[task]) for task in sampling if task in self._sampled]
         sample = [pair for task, cells in sampled for pair in zip(task.windows, cells, strict=True)]
-        summary = shap_summary(self._analysis.detector.features, self._journal, sample) if is_fleet else None
+        summary = shap_summary(self._analysis.detector, self._journal, sample) if is_fleet else None
         last = [*leading, *self._short_reports(quiet[:held_back])]
         work = dict(self._journal.work)
         self._run_wave([FleetTask(fleet_case(self._analysis, work, summary)), *last])

@@ -13,8 +13,8 @@ from threadpoolctl import ThreadpoolController
 
 from reportgen.arrays import Floats, Singles
 from reportgen.detector.bundle import Detector
-from reportgen.explainers.cycle import explain_cycle
-from reportgen.explainers.methods.integrated_gradients import integrated_gradients
+from reportgen.explainers.cycle import explain_window
+from reportgen.explainers.methods.integrated_gradients import ig_values
 from reportgen.explainers.methods.shap import shap_values
 from reportgen.explainers.problem import Problem
 from reportgen.explainers.results import Attribution, CycleExplanation
@@ -72,15 +72,15 @@ class WindowTask(Task):
         problem = problem_of(detector, by_cell=self.by_cell)
         # A matrix product's last bit depends on the number of threads, which must change no number.
         with _thread_pools().limit(limits=1):
-            return [self._one(problem, detector, window) for window in self.windows]
+            return [self._one(problem, window) for window in self.windows]
 
     @abstractmethod
-    def _one(self, problem: Problem, detector: Detector, window: Window) -> object: ...
+    def _one(self, problem: Problem, window: Window) -> object: ...
 
 
 class CycleTask(WindowTask):
-    def _one(self, problem: Problem, detector: Detector, window: Window) -> CycleExplanation:
-        return explain_cycle(problem, detector.differentiable, window.values, window.engine, window.cycle or 0)
+    def _one(self, problem: Problem, window: Window) -> CycleExplanation:
+        return explain_window(problem, window.values, window.engine, window.cycle or 0)
 
 
 class LatestTask(CycleTask):
@@ -88,12 +88,12 @@ class LatestTask(CycleTask):
 
 
 class HealthyTask(WindowTask):
-    def _one(self, problem: Problem, detector: Detector, window: Window) -> Attribution:
-        return integrated_gradients(problem, detector.differentiable, window.values)
+    def _one(self, problem: Problem, window: Window) -> Attribution:
+        return ig_values(problem, window.values)
 
 
 class SampleTask(WindowTask):
-    def _one(self, problem: Problem, detector: Detector, window: Window) -> Floats | None:
+    def _one(self, problem: Problem, window: Window) -> Floats | None:
         return shap_values(problem, window.values, rng_for(window.engine, window.cycle or 0, "shap")).cells
 
 
