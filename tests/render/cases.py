@@ -8,8 +8,8 @@ import numpy as np
 
 from reportgen.assess.results import Status
 from reportgen.detector.bundle import open_detector
-from reportgen.explainers.cycle import explain_cycle
-from reportgen.explainers.methods.integrated_gradients import integrated_gradients
+from reportgen.explainers.cycle import explain_window
+from reportgen.explainers.methods.integrated_gradients import ig_values
 from reportgen.explainers.ranking import leading_features
 from reportgen.explainers.results import FleetSummary
 from reportgen.fleet.simulator import EnginePlan, SensorFault, simulate_fleet
@@ -80,15 +80,15 @@ def case_of(engine, model=None):
     problem, explanations, latest, healthy = problem_of(model), (), None, None
 
     def explained(row):
-        return explain_cycle(problem, model.differentiable, scored.window_at(row), engine.id, int(cycles[row]))
+        return explain_window(problem, scored.window_at(row), engine.id, int(cycles[row]))
 
     if len(rows := np.flatnonzero(scored.flagged)):
         last = explained(rows[-1])
         explanations = tuple(replace(last, cycle=int(cycles[row]), score=scored.scores[row]) for row in rows)
-    if engine.assessment.status == Status.WATCH and scored.scores[-1] <= model.threshold:
+    if engine.assessment.status in (Status.WATCH, Status.ALERT) and scored.scores[-1] <= model.threshold:
         latest = explained(len(cycles) - 1)
     if explanations or latest:
-        healthy = None, integrated_gradients(problem, model.differentiable, model.reference[0])
+        healthy = None, ig_values(problem, model.reference[0])
     attachments = {"scores.csv": b"engine,cycle,score,flagged\n"}
     found, handed = engine.assessment, (engine.forecast, engine.handling, latest)
     return EngineCase(engine.folder, scored, found, None, explanations, healthy, attachments, *handed)
