@@ -47,7 +47,7 @@ def test_each_kind_of_event_is_told(name, phrases):
 def test_a_sensor_outside_the_score_is_charted_as_read_when_it_moves():
     fleet = simulate_airline([AirlineEngine("own", "T", 1, 3001, 3200)], seed=4).fleet
     history, spare = fleet.histories[0], replace(fleet.catalogue.features[0], name="spare", symbol="Spare", unit="bar")
-    values = np.column_stack([history.values, np.where(history.cycles > 3190, 2.0, 4.0)])
+    values = np.column_stack([history.values, np.where(history.cycles > 3190, 2.01, 4.03)])
     catalogue = replace(fleet.catalogue, features=(*fleet.catalogue.features, replace(spare, description="")))
     histories = (replace(history, values=values),)
     html = airline.page_in(

@@ -122,7 +122,7 @@ class Timeline:
         for pin in marks.pins:
             if pin.cycle >= across.low and all(abs(across(pin.cycle) - x) > 0.12 / most_ticks for x in pins):
                 pins[across(pin.cycle)] = pin
-        drawing.shapes.append(Lines([[(x, top), (x, bottom)] for x in pins], d.GREY, 0.6))
+        drawing.shapes.append(Lines([[(x, top), (x, bottom)] for x in pins if len(pins) <= most_ticks], d.GREY, 0.6))
         drawing.labels.extend(Label(pin.glyph, x, top - 1, "middle", colour=pin.colour) for x, pin in pins.items())
         axes.add_bottom_axis(drawing, bottom, self.ticks(most_ticks))
         drawing.data.update(series=series, span=f"{across.low} {across.high}", plot=f"{top} {bottom}")

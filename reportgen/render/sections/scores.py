@@ -43,7 +43,7 @@ def score_context(story: Story) -> ScoreContext:
     return ScoreContext(
         bool(np.isfinite(scored.scores).any()),
         life,
-        (*key, *Marks(marks.bands, []).key()),
+        (*key, *marks.key()),
         " ".join(filter(None, said)),
     )
 
