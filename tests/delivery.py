@@ -41,10 +41,16 @@ def small_run(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def unsigned(small_run):
-    return package(small_run, small_run.parent / "evidence.zip")
+    with pytest.MonkeyPatch.context() as patch:
+        skip_confirmation(patch)
+        return package(small_run, small_run.parent / "evidence.zip")
 
 
 @pytest.fixture
 def unconfirmed(monkeypatch):
+    skip_confirmation(monkeypatch)
+
+
+def skip_confirmation(patch):
     """Packaging without the shap library's confirmation, which is most of its time."""
-    monkeypatch.setattr("reportgen.evidence.packing.confirming", lambda _: nullcontext(lambda: None))
+    patch.setattr("reportgen.evidence.packing.confirming", lambda _: nullcontext(lambda: None))

@@ -159,6 +159,10 @@ def test_a_report_that_is_not_its_engines_fails(replayed, small_run, forge, caus
     assert at_fault(verification) == [PAGE] and cause in str(verification)
 
 
+def test_reports_do_not_escape_by_a_change_of_the_settings(replayed):
+    assert PAGE in at_fault(replayed({}, lambda record: record["settings"].update(formats=[])))
+
+
 def test_a_fleet_report_with_other_statuses_fails(replayed, small_run):
     page = (small_run / "index.html").read_bytes().replace(b"alert&quot;: 1", b"alert&quot;: 0")
     assert at_fault(replayed({"index.html": page})) == ["index.html"]

@@ -73,7 +73,7 @@ def replayed(shared, folder):
     return replay_run(folder)
 
 
-def test_no_file_holds_a_trace_of_what_was_not_reported(run, workbook, tmp_path):
+def test_no_file_holds_a_trace_of_what_was_not_reported(run, workbook, tmp_path, unconfirmed):
     files = unpack(reportgen.package(run, tmp_path / "evidence.zip"))
     traces = [b"secret", np.float64(OTHERS_READING).tobytes().lower()]
     contents = {name: (name.encode() + readable(name, content)).lower() for name, content in files.items()}

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen import __version__
-from reportgen.pipeline.analysis import Analysis
+from reportgen.pipeline.results import Analysis
 from reportgen.pipeline.stored import StoredRun
 from reportgen.store.record import FORMAT_VERSION
 

@@ -38,13 +38,13 @@ def compare_explanations(comparison: Comparison, scored: Mapping[str, ScoredEngi
     for name, explanations in explained.items():
         with comparison.file(paths[name]) as path:
             stored[name] = _arrays(comparison, path, explanations)
-    if len(stored) == len(explained):  # else the sums have nothing to be compared with
+    if len(stored) == len(explained):  # else these tables have nothing to be compared with
         with comparison.file(RESULTS + files.ATTRIBUTIONS) as path:
             _attributions(comparison, path, stored)
         with comparison.file(RESULTS + files.ENGINES) as path:
             _leaders(comparison, path, stored)
-    with comparison.file(RESULTS + files.CHECKS) as path:
-        _checks(comparison, path, {(each.engine, each.cycle): each for part in explained.values() for each in part})
+        with comparison.file(RESULTS + files.CHECKS) as path:
+            _checks(comparison, path, explained, stored)
     return sum(map(len, explained.values()))
 
 
@@ -65,9 +65,13 @@ def _arrays(comparison: Comparison, path: Path, replayed: Sequence[CycleExplanat
     if not comparison.close(stored["base_value"], expected["base_value"]):
         raise DifferenceError("has another base value than the reference windows give")
     for row, each in enumerate(replayed):
-        if names := tolerances.disagreements({name: stored[name][row] for name in storing.method_arrays(each)}, each):
+        if names := tolerances.disagreements(_row_of(stored, row, each), each):
             raise DifferenceError(f"is out of tolerance at cycle {each.cycle} in {', '.join(names)}")
     return stored
+
+
+def _row_of(stored: Arrays, row: int, replayed: CycleExplanation) -> Arrays:
+    return {name: stored[name][row] for name in storing.method_arrays(replayed)}
 
 
 def _attributions(comparison: Comparison, path: Path, stored: Mapping[str, Arrays]) -> None:
@@ -101,15 +105,23 @@ def _leaders(comparison: Comparison, path: Path, stored: Mapping[str, Arrays]) -
             raise DifferenceError(f"gives engine {name} the leading_feature {feature!r}, not {leader!r}")
 
 
-def _checks(comparison: Comparison, path: Path, explained: Mapping[tuple[str, int], CycleExplanation]) -> None:
+def _checks(
+    comparison: Comparison,
+    path: Path,
+    explained: Mapping[str, Sequence[CycleExplanation]],
+    stored: Mapping[str, Arrays],
+) -> None:
+    places = {(name, each.cycle): place for name, own in explained.items() for place, each in enumerate(own)}
     numbers = ("cycle", "score", "base_value", "score_after_clearing", *storing.CHECK_NAMES, *storing.FIGURE_COLUMNS)
     rows: list[dict[Any, Any]] = read_cells(path, ["engine", "clearing_features"], numbers).to_dict("records")
-    if sorted((row["engine"], row["cycle"]) for row in rows) != sorted(explained):
+    if sorted((row["engine"], row["cycle"]) for row in rows) != sorted(places):
         raise DifferenceError("has other rows than the flagged cycles call for")
     differing = 0
     for row in rows:
-        each = explained[row["engine"], row["cycle"]]
-        differing += sum(row[name] != passed for name, passed in each.checks.items())
+        place = places[row["engine"], row["cycle"]]
+        each = explained[row["engine"]][place]
+        expected = tolerances.expected_checks(_row_of(stored[each.engine], place, each), each)
+        differing += sum(row[name] != passed for name, passed in expected.items())
         wrong = [name for name in ("score", "base_value") if not comparison.close(row[name], getattr(each, name))]
         for column in wrong or tolerances.wrong_figures(row, each) or _wrong_clearing(comparison, row, each):
             raise DifferenceError(f"gives engine {each.engine} at cycle {each.cycle} the wrong {column}")

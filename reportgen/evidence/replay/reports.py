@@ -16,12 +16,13 @@ import pypdf
 from reportgen.assess.results import Status
 from reportgen.evidence.replay.comparison import Comparison, DifferenceError, reading
 from reportgen.evidence.replay.findings import as_cells
-from reportgen.pipeline.recording import RESULTS
+from reportgen.pipeline.recording import INPUTS, RESULTS
 from reportgen.pipeline.result_files import SCORES
 from reportgen.render.language import load_language
 from reportgen.render.naming import document_id, file_name
 from reportgen.render.stamp import PDF_KEY, fleet_stamp, stamp_text_in
 from reportgen.render.wording import Names
+from reportgen.store.record import RECORD_NAME
 from reportgen.store.tables import csv_lines, guard
 
 _VERDICT_LENGTH = 600  # characters of HTML, in which the status stands
@@ -39,7 +40,7 @@ class _Report:
 def compare_reports(comparison: Comparison, engines: pd.DataFrame) -> int:
     """Returns the number of reports."""
     record, settings = comparison.run.record, comparison.run.record.settings
-    rows, count = engines.set_index("engine", drop=False), 0
+    rows, compared = engines.set_index("engine", drop=False), set()
     scores = _score_lines(comparison)
     subjects = [None, *(each for each in record.engines if each.engine in rows.index)]
     for engine, language, format in product(subjects, settings.languages, settings.formats):
@@ -47,7 +48,7 @@ def compare_reports(comparison: Comparison, engines: pd.DataFrame) -> int:
         name = f"engines/{engine.folder}/{name}" if engine else name
         if name not in record.outputs and (engine is None or engine.report_failed):
             continue
-        count += 1
+        compared.add(name)
         with comparison.file(name) as path:
             report = _read_pdf(path) if format == "pdf" else _read_html(path)
             identifier = document_id(record.run_id, engine.folder if engine else None, language)
@@ -63,7 +64,11 @@ def compare_reports(comparison: Comparison, engines: pd.DataFrame) -> int:
             attached, own = (report.scores or b"").partition(b"\n")[2], csv_lines([[guard(engine.engine)]])[:-1]
             if report.scores and scores is not None and attached != b"".join(scores[own]):
                 raise DifferenceError("has other scores attached than its engine's")
-    return count
+    if RECORD_NAME not in comparison.differences:
+        for name in record.outputs.keys() - compared:
+            if name.endswith((".pdf", ".html")) and not name.startswith(INPUTS):
+                comparison.differences[name] = "is none of the reports that the run's settings call for"
+    return len(compared)
 
 
 def _fleet_report(comparison: Comparison, report: _Report, identifier: str, rows: pd.DataFrame) -> None:
