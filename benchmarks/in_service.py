@@ -136,9 +136,13 @@ def delay(spells: Spells, first: int, levels: Sequence[Status]) -> float:
     )
 
 
-def status_at(detector: Detector, fleet: Fleet, cycles: Sequence[int]) -> list[Assessment]:
+def is_raised(spells: Spells, cycle: int, levels: Sequence[Status]) -> bool:
+    return any(level in levels and raised <= cycle <= last for level, raised, last in spells)
+
+
+def scored_until(detector: Detector, fleet: Fleet, cycles: Sequence[int]) -> Sequence[ScoredEngine]:
     histories = tuple(each.up_to(cycle) for each, cycle in zip(fleet.histories, cycles, strict=True))
-    return [assess_engine(each, detector) for each in score_fleet(detector, replace(fleet, histories=histories))]
+    return score_fleet(detector, replace(fleet, histories=histories))
 
 
 def airline_figures(seed: int, keep: Path | None) -> Iterator[tuple[str, str, Sequence[float]]]:
@@ -190,16 +194,14 @@ def airline_figures(seed: int, keep: Path | None) -> Iterator[tuple[str, str, Se
             spells = [method(each) for each in engines]
             for flights in within:
                 caught = [delay(own, first, levels) <= flights for own, first in zip(spells, firsts, strict=True)]
-                if name == "reportgen":  # as a run on that day would say, since hindsight can change an event's kind
-                    caught = has(status_at(detector, fleet, [first + flights - 1 for first in firsts]), *levels)
+                if name in ("reportgen", "no network"):  # as a run on that day would say: hindsight can rename an event
+                    then = scored_until(detector, fleet, [first + flights - 1 for first in firsts])
+                    caught = [is_raised(method(each), each.history.cycles[-1], levels) for each in then]
                 yield f"{what}, within {flights} flights, %", name, caught
                 if flights == within[-1] and label not in SMALL:
                     yield f"{what}, within {flights} flights, the worst kind, %:{label}", name, caught
             if label in STEPS:
-                held = [
-                    any(level is Status.ALERT and a <= first + 250 <= b for level, a, b in own)
-                    for own, first in zip(spells, firsts, strict=True)
-                ]
+                held = [is_raised(own, first + 250, ALERTING) for own, first in zip(spells, firsts, strict=True)]
                 yield "Still `alert` 250 flights later, %", name, held
         if label in STEPS:
             yield from description_figures(detector, fleet, truths)
@@ -262,7 +264,7 @@ def thinned(history: History, rng: np.random.Generator) -> History:
 
 
 def nasa_figures(keep: Path | None) -> Iterator[tuple[str, str, Sequence[float]]]:
-    """Cross-validated, with 30% of the flights missing. The healthy detector learns from half of each of half the lives."""
+    """Cross-validated, with 30% of the flights missing. The healthy detector sees half the engines, young."""
     rng = np.random.default_rng(0)
 
     def timing(detector: Detector, fleet: Fleet, label: str, subset: str) -> Iterator[tuple[str, str, Sequence[float]]]:

@@ -9,20 +9,53 @@ from reportgen.assess.causes import usual_cause
 from reportgen.assess.results import Event, EventKind, Finding, FindingKind, Move, Status
 from reportgen.assess.rules import RECENT_CYCLES
 from reportgen.detector.healthy.model import HealthyModel
+from reportgen.detector.level.fillers import is_filler
 from reportgen.detector.level.following import abrupt_dynamics, follow_level
 from reportgen.detector.results import Moves, ScoredEngine, Shift
 
 _STEP_ROWS = 4  # a fault that is still growing after so many flights is a drift
+_JUMPS = (FindingKind.STEP, FindingKind.SPIKE, FindingKind.DRIFT)
 _LEAST_REACH = 4.0  # noise deviations
 _FEWEST_ENGINES = 3
 
 
-def abrupt_moves(scored: ScoredEngine, healthy: HealthyModel) -> Moves:
-    """For a detector that judges wear against the fleet, and so follows no level of its own."""
-    deviations = np.clip((scored.readings - scored.expected) / healthy.noise[scored.condition], -1e6, 1e6)
-    is_sensor = np.isin(np.arange(len(scored.features)), healthy.coupling.columns)
+def abrupt_moves(scored: ScoredEngine, healthy: HealthyModel, findings: list[Finding]) -> tuple[Moves, list[Finding]]:
+    """For a detector that judges wear against the fleet. Also the findings that stand: what three sensors share is the
+    engine's doing, and two sensors that jump are not a shift if either is at fault.
+    """
+    cycles, noise = scored.history.cycles, healthy.noise[scored.condition]
+    deviations = np.full(noise.shape, np.nan)
+    columns = list(healthy.coupling.columns)
+    # The same wear moves a sensor further at one operating condition than at another.
+    reach = np.sqrt(np.einsum("css->cs", healthy.coupling.moments))
+    reach = (reach / np.median(reach, axis=0)).clip(1)[scored.condition]
+    deviations[:, columns] = ((scored.readings - scored.expected) / noise)[:, columns] / reach
+    deviations[is_filler(scored.readings, scored.expected, noise)] = np.nan
+    for each in findings:
+        if each.kind is FindingKind.STUCK or (each.kind is FindingKind.SPIKE and each.last_cycle < cycles[-1]):
+            deviations[
+                (cycles >= each.first_cycle) & (cycles <= each.last_cycle), scored.features.index(each.feature)
+            ] = np.nan
     dynamics = abrupt_dynamics(len(scored.features), len(healthy.conditions))
-    return follow_level(scored.history, np.where(is_sensor, deviations, np.nan), dynamics, None)[2]
+    moves = follow_level(scored.history, deviations, dynamics, None)[2]
+    kept = []
+    for shift in moves.shifts:
+        names = {name for name, moved in zip(scored.features, shift.moved, strict=True) if moved}
+        span = cycles[max(shift.onset - _STEP_ROWS, 0)], cycles[shift.last]
+        theirs = [each for each in findings if each.feature in names and span[0] <= each.first_cycle <= span[1]]
+        if len(names) > 2 or not theirs:
+            findings = [each for each in findings if each not in theirs or each.kind not in _JUMPS]
+            kept.append(replace(shift, sizes=_at_reach(shift.sizes, columns, reach[shift.measured])))
+    faulty = np.isin(scored.features, [each.feature for each in findings if each.is_current])
+    return Moves(
+        tuple(kept), moves.gross * ((moves.gross != 0).sum() > 2 or not faulty[moves.gross != 0].any())
+    ), findings
+
+
+def _at_reach(sizes: Floats, columns: list[int], reach: Floats) -> Floats:
+    sizes = sizes.copy()
+    sizes[columns] *= reach.mean(axis=0)
+    return sizes
 
 
 def shift_events(

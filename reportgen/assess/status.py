@@ -26,13 +26,15 @@ def assess_engine(scored: ScoredEngine, detector: Detector, as_of: date | None =
     cycles, since_visit = history.cycles, stretches(history)[-1]
     checks = check_data(scored, healthy)
     judged = scored if checks.repaired is None else rescore(detector, scored, checks.repaired)
-    moves = scored.moves or abrupt_moves(judged, healthy)
+    found = [*checks.findings, *checks.unvouched]
+    moves, found = (scored.moves, found) if scored.moves else abrupt_moves(scored, healthy, found)
+    unvouched = [each for each in found if each in checks.unvouched]
     stuck = [each for each in checks.findings if healthy.level and each.kind is FindingKind.STUCK]
     shifts, blamed = shift_events(scored, moves, healthy, stuck)
     if blamed or stuck:
         judged = _without(blamed + stuck, scored, detector)
     left_out, dead = left_out_changes(scored, healthy)
-    findings = in_order([*checks.findings, *blamed, *dead])
+    findings = in_order([*(each for each in found if each not in unvouched), *blamed, *dead])
     current = [finding for finding in findings if finding.is_current]
     suspects = {finding.feature for finding in current}
 
@@ -41,10 +43,12 @@ def assess_engine(scored: ScoredEngine, detector: Detector, as_of: date | None =
     high = list(find_episodes(history, scores, may_clear, detector.threshold, detector.watch_threshold))
     if healthy.level:
         high = not_explained_by(moves.shifts, high, scored)
+    if any(each.is_open and each.level is Status.ALERT for each in high):  # one wild flight adds nothing to an alert
+        shifts = [each for each in shifts if each.level is not Status.WATCH]
     others = [
         *shifts,
         *left_out,
-        *finding_events(checks.unvouched, scored, unvouched=True),
+        *finding_events(unvouched, scored, unvouched=True),
         *beyond_the_fleet(scored, healthy),
         *limit_events(scored, suspects),
     ]

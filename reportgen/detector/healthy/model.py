@@ -179,7 +179,7 @@ def _share_within_lives(standard: Floats, life: Ints, groups: list[Ints]) -> Flo
 def resolution_of(groups: list[Floats]) -> float:
     """The smallest step between neighbouring values; for a feature that never moves, its last decimal place."""
     steps = []
-    for group in groups:
+    for group in filter(len, groups):
         values, counts = np.unique(group, return_counts=True)
         common = values[counts >= 0.01 * counts.max()]  # a few interpolated readings don't make a sensor finer
         steps.append(np.diff(common if len(common) > 1 else values))

@@ -34,6 +34,7 @@ class Dynamics:
     scales: Floats  # (S, K) how much wider than in theory the evidence for one spreads on healthy engines
     limit: float  # the evidence that makes a change, in standard errors
     scatter: float = 0.0  # the share of a level that counts as further noise
+    growth: float = 0.0  # the share of a level that wear may add in one cycle
 
     @cached_property
     def members(self) -> Bools:

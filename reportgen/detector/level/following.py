@@ -27,7 +27,7 @@ def follow_level(
     marks = {int(np.searchsorted(history.cycles, cycle)): kind for kind, cycles in kinds for cycle in cycles}
     shifts = Shifts(followed, marks, dynamics, habits)
     sensor_of = np.array(dynamics.sensor_of)
-    departures = followed.cleaned - shifts.level
+    departures = (followed.cleaned - shifts.level) / followed.noise
     if habits:  # a wash must not be flagged in the flights that it takes to recognise one
         worse = (habits.worse if habits.worse.any() else habits.wears)[sensor_of]
         departures[(departures * worse < 0) & ~shifts.held] *= _IMPROVEMENT_SHARE
@@ -41,5 +41,7 @@ def abrupt_dynamics(columns: int, conditions: int) -> Dynamics:
     each, spans = tuple(range(columns)), (2, 3, 4, 6)
     slope, slope_variance, wander = np.array([[0.0], [3e-3], [0.03]]).repeat(columns, axis=1)
     # The same wear moves a sensor further at one operating condition than at another.
-    scatter = 0.3 if conditions > 1 else 0.05
-    return Dynamics(each, each, slope, slope_variance, wander, spans, np.ones((columns, len(spans))), 6.5, scatter)
+    scatter = 0.2 if conditions > 1 else 0.05
+    return Dynamics(
+        each, each, slope, slope_variance, wander, spans, np.ones((columns, len(spans))), 6.5, scatter, 0.06
+    )

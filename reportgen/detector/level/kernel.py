@@ -11,7 +11,7 @@ import numpy as np
 
 from reportgen.network.compiled import cached_kernel
 
-LEVEL, SLOPE, VARIANCE, _COVARIANCE, _SLOPE_VARIANCE, _SEEN, NOISE, _LAST, _PAIRS = range(9)
+_LEVEL, _SLOPE, _VARIANCE, _COVARIANCE, _SLOPE_VARIANCE, _SEEN, _NOISE, _LAST, _PAIRS = range(9)
 _CLIP = 3.5  # no reading counts for more, so that a glitch is weak evidence
 _FRESH = 7  # a new level is the median of its readings until it has so many
 _FEWEST = 3  # readings behind a level that others are compared with
@@ -20,9 +20,9 @@ _GROSS = 10.0
 _MOVED = 2.5  # standard errors
 _SHORT_SPAN = 4  # up to this, every flight must bear a change out
 _SLOPE_MEMORY = 300.0  # flights
-_NOISE_TRUST, _NOISE_MEMORY = 6.0, 150.0  # flights that the fleet's noise is worth, and that an engine's own is kept
+_NOISE_TRUST, _NOISE_MEMORY = 3.0, 150.0  # flights that the fleet's noise is worth, and that an engine's own is kept
 _NOISE_LEEWAY = 1.15
-UNKNOWN = 1e4  # the variance of a level that has no readings yet
+_UNKNOWN = 1e4  # the variance of a level that has no readings yet
 
 
 @numba.njit
@@ -52,12 +52,12 @@ def _absorb(z: Any, cycles: Any, row: int, column: int, first: int, anew: bool, 
     priors, scatter, state, sums, held = model[0], model[1], work[0], work[1], work[2]
     usual, doubt, wander = priors[0, column], priors[1, column], priors[2, column]
     step = cycles[row] - cycles[row - 1] if row else 0.0
-    level, slope, variance, covariance, slope_variance, seen = 0.0, usual, UNKNOWN, 0.0, doubt, 0.0
+    level, slope, variance, covariance, slope_variance, seen = 0.0, usual, _UNKNOWN, 0.0, doubt, 0.0
     if not anew:
         last, keep = state[row - 1, column], 1 - 1 / _SLOPE_MEMORY
-        level, slope = last[LEVEL] + last[SLOPE] * step, usual + keep * (last[SLOPE] - usual)
+        level, slope = last[_LEVEL] + last[_SLOPE] * step, usual + keep * (last[_SLOPE] - usual)
         if row > first:
-            variance = last[VARIANCE] + step * (2 * last[_COVARIANCE] + step * last[_SLOPE_VARIANCE] + wander)
+            variance = last[_VARIANCE] + step * (2 * last[_COVARIANCE] + step * last[_SLOPE_VARIANCE] + wander)
             covariance, seen = keep * (last[_COVARIANCE] + step * last[_SLOPE_VARIANCE]), last[_SEEN]
             slope_variance = doubt + keep * keep * (last[_SLOPE_VARIANCE] - doubt)
     reading, surprise, cleaned = z[row, column], 0.0, 0.0
@@ -65,7 +65,7 @@ def _absorb(z: Any, cycles: Any, row: int, column: int, first: int, anew: bool, 
     own, previous, pairs = 1.0, np.nan, _NOISE_TRUST
     if row:
         own, previous, pairs = (
-            state[row - 1, column, NOISE],
+            state[row - 1, column, _NOISE],
             state[row - 1, column, _LAST],
             state[row - 1, column, _PAIRS],
         )
@@ -73,14 +73,14 @@ def _absorb(z: Any, cycles: Any, row: int, column: int, first: int, anew: bool, 
         # An engine may be noisier than the fleet. Differences show that, and a shift barely moves them.
         if not np.isnan(previous):
             pairs = min(pairs + 1, _NOISE_MEMORY)
-            own += (min((reading - previous) ** 2 / 2, 6 * max(own, 1)) - own) / pairs
+            own += (min((reading - previous) ** 2 / 2, max(own, 1) * (6 + 60 / pairs)) - own) / pairs
         noise, seen, previous = _noise(own, level, scatter), seen + 1, reading
         total = variance + noise
         surprise = (reading - level) / np.sqrt(total)
         if seen <= _FRESH:
             level = _fresh_level(z, cycles, first, row, column, slope, level, held)
             noise = _noise(own, level, scatter)
-            variance, covariance = 1.4 * noise / seen if seen > 1 else UNKNOWN, 0.0
+            variance, covariance = 1.4 * noise / seen, 0.0
             cleaned = min(max(reading, level - _CLIP * np.sqrt(noise)), level + _CLIP * np.sqrt(noise))
         else:
             news = min(max(surprise, -_CLIP), _CLIP) * np.sqrt(total)
@@ -89,9 +89,9 @@ def _absorb(z: Any, cycles: Any, row: int, column: int, first: int, anew: bool, 
             slope_variance -= covariance * covariance / total
             variance, covariance = variance * noise / total, covariance * noise / total
     now = state[row, column]
-    now[LEVEL], now[SLOPE], now[VARIANCE] = level, slope, variance
+    now[_LEVEL], now[_SLOPE], now[_VARIANCE] = level, slope, variance
     now[_COVARIANCE], now[_SLOPE_VARIANCE], now[_SEEN] = covariance, slope_variance, seen
-    now[NOISE], now[_LAST], now[_PAIRS] = own, previous, pairs
+    now[_NOISE], now[_LAST], now[_PAIRS] = own, previous, pairs
     sums[row + 1, column, 0] = sums[row, column, 0] + known
     sums[row + 1, column, 1] = sums[row, column, 1] + cleaned
     sums[row + 1, column, 2] = sums[row, column, 2] + known * cycles[row]
@@ -113,10 +113,11 @@ def _evidence(
         if count and base >= since[column] and old[_SEEN] >= _FEWEST:
             ahead = (sums[row + 1, column, 2] - sums[start, column, 2]) / count - cycles[base]
             mean = (sums[row + 1, column, 1] - sums[start, column, 1]) / count
-            doubt = old[VARIANCE] + ahead * (2 * old[_COVARIANCE] + ahead * old[_SLOPE_VARIANCE] + priors[2, column])
-            noise = _noise(old[NOISE], old[LEVEL], scatter)
+            doubt = old[_VARIANCE] + ahead * (2 * old[_COVARIANCE] + ahead * old[_SLOPE_VARIANCE] + priors[2, column])
+            doubt += (model[2] * old[_LEVEL] * ahead) ** 2
+            noise = _noise(old[_NOISE], old[_LEVEL], scatter)
             weight, reach = 1 / (noise / count + doubt), 1.5 * _CLIP * np.sqrt(noise + doubt)
-            out[0, sensor_of[column]] += weight * min(max(mean - old[LEVEL] - old[SLOPE] * ahead, -reach), reach)
+            out[0, sensor_of[column]] += weight * min(max(mean - old[_LEVEL] - old[_SLOPE] * ahead, -reach), reach)
             out[2, sensor_of[column]] += weight
     for sensor in range(out.shape[1]):
         if out[2, sensor]:
@@ -146,7 +147,7 @@ def follow(
     rows, columns, sensors = z.shape[0], z.shape[1], len(probe_of)
     state, sums = np.empty((rows, columns, 9)), np.zeros((rows + 1, columns, 3))
     work = state, sums, np.empty(_FRESH + 1)
-    shown = np.empty((4, rows, columns))
+    shown = np.empty((5, rows, columns))
     gross = np.zeros((rows, sensors), np.int8)
     places, moves, bases = np.empty((rows, 2), np.int64), np.empty((rows, 3, sensors)), np.empty((rows, 2, columns))
     spread = np.zeros((2, sensors, len(spans)))
@@ -198,11 +199,11 @@ def follow(
             moves[changes, 0] = found[0] / scale + (strongest == np.inf) * _GROSS * votes[0]
             for column in range(columns):
                 old = state[onset - 1, column]
-                bases[changes, 0, column] = old[LEVEL] if old[_SEEN] else np.nan
-                bases[changes, 1, column] = old[VARIANCE]
+                bases[changes, 0, column] = old[_LEVEL] if old[_SEEN] > 1 else np.nan
+                bases[changes, 1, column] = old[_VARIANCE] if old[_SEEN] > 1 else np.nan
                 if abs(moves[changes, 0, sensor_of[column]]) >= _MOVED and onset > since[column]:
                     since[column] = onset
-                    state[onset - 1, column, LEVEL] += found[1, sensor_of[column]]  # the guess for empty cells
+                    state[onset - 1, column, _LEVEL] += found[1, sensor_of[column]]  # the guess for empty cells
                     for again in range(onset, row + 1):
                         _absorb(z, cycles, again, column, onset, False, model, work)
             moves[changes, 2] = scale / np.sqrt(found[2] + 1e-12)
@@ -213,8 +214,9 @@ def follow(
             base = max(row - _LAG, min(row, since[column] + _LAG))
             base = base if state[base, column, _SEEN] >= _FEWEST else row
             old, now = state[base, column], state[row, column]
-            shown[0, row, column] = old[LEVEL] + old[SLOPE] * (cycles[row] - cycles[base])
-            shown[1, row, column], shown[2, row, column] = now[LEVEL], now[VARIANCE]
+            shown[0, row, column] = old[_LEVEL] + old[_SLOPE] * (cycles[row] - cycles[base])
+            shown[1, row, column], shown[2, row, column] = now[_LEVEL] if now[_SEEN] > 1 else np.nan, now[_VARIANCE]
+            shown[4, row, column] = np.sqrt(_noise(now[_NOISE], 0.0, 0.0))
             cleaned = sums[row + 1, column, 1] - sums[row, column, 1]
-            shown[3, row, column] = now[LEVEL] if np.isnan(z[row, column]) else cleaned
+            shown[3, row, column] = now[_LEVEL] if np.isnan(z[row, column]) else cleaned
     return shown, gross, places[:changes], moves[:changes], bases[:changes], spread

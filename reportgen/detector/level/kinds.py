@@ -16,7 +16,8 @@ def recovering(steps: Floats, moved: Bools, mark: str | None, dynamics: Dynamics
     if mark == "repair":
         return moved & ~worse
     gain = _size(steps * better)
-    either = moved & (known == 0)
+    related = (habits.follows != 0) | (habits.follows.T != 0)
+    either = moved & (known == 0) & (related[better].any(axis=0) | ~related[better].any() | bool(mark))
     if not gain or _size(steps * either) > 5 * gain:
         return np.zeros_like(moved)
     is_alone = np.count_nonzero(dynamics.by_probe(np.abs(steps) * moved)) == 1
@@ -24,7 +25,6 @@ def recovering(steps: Floats, moved: Bools, mark: str | None, dynamics: Dynamics
     if not mark and (better & (np.abs(steps) > reach)).any():
         return np.zeros_like(moved)
     # Work on one module can move another's sensor the wrong way, but a wash excuses no vibration.
-    related = (habits.follows != 0) | (habits.follows.T != 0)
     linked = worse & related[better].any(axis=0)
     if _size(steps * linked) > gain:
         return better & ~related[worse].any(axis=0)
@@ -38,7 +38,7 @@ def is_sensors_own(steps: Floats, errors: Floats, moved: Bools, dynamics: Dynami
     lead = int(np.argmax(np.abs(steps) * moved * habits.follows.any(axis=1)))
     due = habits.follows[lead] * steps[lead] * moved[lead]
     weight = (due**2 / errors**2).sum()
-    if not weight:
+    if not weight or ((due * steps > 0.3 * due**2) & (np.abs(steps) > 2 * errors)).any():
         return False
     share, error = (due * steps / errors**2).sum() / weight, weight**-0.5
     return bool(share < np.clip(2 * error, 0.12, 0.4) and 1 - share > _CLEARLY * error)

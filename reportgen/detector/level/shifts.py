@@ -14,13 +14,14 @@ from reportgen.detector.level.kinds import is_sensors_own, recovering
 from reportgen.detector.level.tracking import Change, Track
 from reportgen.detector.results import Shift
 
-WATCH_SIZE, ALERT_SIZE = 1.2, 2.2  # over all the sensors that moved
+WATCH_SIZE, ALERT_SIZE = 1.2, 2.0  # over all the sensors that moved
 _HELD = 3.5  # standard errors
 _TOGETHER = 6  # flights between changes that are one event
 _SETTLED = 3  # flights after which a change is judged once more
 _PATIENCE = 60  # flights for which a change too small to watch is remembered, in case it is the start of a ramp
 _MEASURED_OVER, _MEASURED_BY = 40, 24  # a size is the mean of the last so many of the flights after a change
-_ABRUPT_SIZE = 3.0
+_ABRUPT_SIZE = 3.0  # of three sensors, or twice this of two
+_ABRUPT_SHARE = 0.8  # of the engine's largest distance from healthy
 
 
 @dataclass(eq=False)
@@ -101,6 +102,8 @@ class Shifts:
         dynamics, strength = self._dynamics, np.abs(change.evidence)
         ahead = self._track.cycles[row] - self._track.cycles[change.onset - 1]
         steps = dynamics.by_sensor(self._track.level[row] - change.before - dynamics.slope * ahead)
+        if row > change.seen:  # the evidence was clipped against glitches, and the level by now is free of them
+            strength = np.maximum(strength, np.abs(steps) / change.errors)
         moved = (strength >= min(_HELD, strength.max())) & (np.abs(steps) > np.minimum(change.errors, 1))
         healed = np.zeros_like(moved)
         for episode in self._episodes:
@@ -114,8 +117,10 @@ class Shifts:
         if self._habits:
             is_lone = is_sensors_own(steps, change.errors, moved, dynamics, self._habits)
             recovered &= bool(self._mark_near(change.onset)) or not is_lone
-        elif np.count_nonzero(dynamics.by_probe(np.abs(steps) * (rest & ~recovered)) >= _ABRUPT_SIZE) < 2:
-            rest = recovered
+        else:  # a worn engine's readings scatter, and near failure they leap
+            least = max(_ABRUPT_SIZE, _ABRUPT_SHARE * np.nanmax(np.abs(change.before), initial=0))
+            if np.minimum(np.abs(steps[rest & ~recovered]) // least, 1.5).sum() < 3:
+                rest = recovered
         if change.onset not in self._recoveries and (healed | recovered).any():
             self._forgive(change, steps * (healed | recovered))
         self._recoveries[change.onset] = change, healed | recovered
@@ -136,12 +141,12 @@ class Shifts:
         if not signs.any():
             return
         cycle = self._track.cycles[change.onset - 1]
-        before = np.where(np.isnan(change.before), self._track.level[change.seen], change.before)
+        before = change.before
         episode = next((each for each in self._open if (each.signs * signs > 0).any()), None)
         if episode is None:
             cycles, zeros = np.full(len(before), cycle), np.zeros(len(signs))
             self._fresh = _Episode(
-                change.onset, change.onset, signs, before, cycles, change.variance, zeros, before * 0
+                change.onset, change.onset, signs, before, cycles, change.variance, zeros, np.zeros(len(before))
             )
             self._open.append(self._fresh)
             self._episodes.append(self._fresh)
@@ -166,21 +171,23 @@ class Shifts:
     def _departures(self, episode: _Episode, rows: slice) -> tuple[Floats, Floats, Floats]:
         """(n, S) from the level held, the error of the present level, and that of the one held."""
         level, variance = self._held_level(episode, rows)
-        by_sensor, phases = self._dynamics.by_sensor, self._dynamics.members.sum(axis=0)
-        present = np.where(self._track.variance[rows] < 1e3, self._track.level[rows] - level, np.nan)
+        by_sensor = self._dynamics.by_sensor
+        present = self._track.level[rows] - level
+        phases = np.maximum(np.isfinite(present) @ self._dynamics.members.astype(np.int64), 1)
         doubt = by_sensor(np.where(np.isnan(present), np.nan, self._track.variance[rows])) / phases
-        return by_sensor(present), np.sqrt(np.where(doubt > 0, doubt, 1e4)), np.sqrt(by_sensor(variance))
+        return by_sensor(present), np.sqrt(np.where(doubt > 0, doubt, np.inf)), np.sqrt(by_sensor(variance))
 
     def _advance(self, rows: slice) -> None:
         for episode in self._open if rows.stop > rows.start else ():
             departures, errors, drift = self._departures(episode, rows)
             sizes, own = departures * episode.signs, episode.signs != 0
+            noise = np.maximum(self._dynamics.by_sensor(self._track.noise[rows] + episode.base * 0), 1)
             sure = np.maximum(sizes - np.hypot(errors, drift), 0)
             peak = np.maximum.accumulate(np.maximum(sure, episode.peak), axis=0)
-            total = np.sqrt(np.square(self._dynamics.by_probe(peak)).sum(axis=1))
-            if self._habits and (worse := own & (self._habits.worse * episode.signs >= 0)).any():
-                own = worse  # nobody waits for a sensor that improved to get worse again
-            back = (sizes + errors <= np.maximum(peak / 4, np.clip(peak / 2, 0.5, 1)))[:, own].all(axis=1)
+            total = np.sqrt(np.square(self._dynamics.by_probe(peak / noise)).sum(axis=1))
+            if self._habits and (worse := self._habits.worse * episode.signs > 0).any():
+                own = worse  # repairs leave the others where they will
+            back = (sizes + errors <= np.maximum(peak / 4, np.clip(peak / 2, noise / 2, noise)))[:, own].all(axis=1)
             if episode.watch is None:
                 back |= (total < WATCH_SIZE) & (np.arange(rows.start, rows.stop) > episode.latest + _PATIENCE)
             count = int(back.argmax()) if back.any() else len(back)
@@ -188,7 +195,7 @@ class Shifts:
                 if getattr(episode, name) is None and (reached := total[:count] >= least).any():
                     setattr(episode, name, rows.start + int(reached.argmax()))
             episode.peak, during = peak[max(count - 1, 0)], slice(rows.start, rows.start + count)
-            columns = (episode.signs != 0)[self._sensor_of] & ~self.held[during]
+            columns = (episode.signs != 0)[self._sensor_of] & np.isfinite(episode.base) & ~self.held[during]
             self.level[during] = np.where(columns, self._held_level(episode, during)[0], self.level[during])
             self.held[during] |= columns
             episode.closed = during.stop if back.any() else None
@@ -200,7 +207,10 @@ class Shifts:
         counts = np.isfinite(departures).sum(axis=0)
         middle = np.sort(departures, axis=0)[np.maximum(counts - 1, 0) // 2, np.arange(len(counts))]
         sums = np.nansum(np.clip(departures, middle - 3, middle + 3), axis=0)
-        return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan), counts.astype(np.float64)
+        means = np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
+        others = self._dynamics.by_sensor(means)[self._sensor_of]
+        counts[(counts < 3) & (np.abs(means - others) > 10 + np.abs(others))] = 0
+        return np.where(counts > 0, means, np.nan), counts.astype(np.float64)
 
     def _shift(self, episode: _Episode) -> Shift:
         dynamics, end = self._dynamics, len(self.level) if episode.closed is None else episode.closed

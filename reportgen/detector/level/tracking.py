@@ -27,9 +27,10 @@ class Track:
     deviations: Floats  # (n, F) from the fleet's healthy value; NaN without a reading
     cycles: Floats  # (n,) since the first
     foreseen: Floats  # (n, F) from the level and trend of a dozen flights before
-    level: Floats  # (n, F) with that flight's readings
+    level: Floats  # (n, F) with that flight's readings; NaN until it rests on two
     variance: Floats  # (n, F) of that level
     cleaned: Floats  # (n, F) the deviations with glitches clipped, and the level in empty cells
+    noise: Floats  # (n, F) the engine's own, where that is above the fleet's
     gross: NDArray[np.int8]  # (n, S) the way a sensor went, where it is far from its level
     changes: tuple[Change, ...]
     spread: Floats  # (2, S, K) the sum and the count of the squared evidence, for training
@@ -48,10 +49,14 @@ def track(deviations: Floats, cycles: Ints, restarts: Bools, dynamics: Dynamics)
         np.array(dynamics.spans),
         np.ascontiguousarray(dynamics.scales),
         float(dynamics.limit),
-        (np.array([dynamics.slope, dynamics.slope_variance, dynamics.wander]), float(dynamics.scatter)),
+        (
+            np.array([dynamics.slope, dynamics.slope_variance, dynamics.wander]),
+            float(dynamics.scatter),
+            float(dynamics.growth),
+        ),
     )
     changes = tuple(
         Change(seen, onset, move[0], move[1], move[2], base[0], base[1])
         for (seen, onset), move, base in zip(places.tolist(), moves, bases, strict=True)
     )
-    return Track(deviations, ages, shown[0], shown[1], shown[2], shown[3], gross, changes, spread)
+    return Track(deviations, ages, shown[0], shown[1], shown[2], shown[3], shown[4], gross, changes, spread)

@@ -46,7 +46,9 @@ def fit_level(engines: Sequence[Engine], features: Sequence[Feature]) -> tuple[D
             slope, variance, wander = (each[list(sensor_of)] for each in (slope, variance, wander))
             dynamics = replace(dynamics, slope=slope, slope_variance=variance, wander=wander)
         squares, counts = sum(each.spread for each in tracks) + np.array([50.0, 50.0])[:, None, None]
-        dynamics = replace(dynamics, scales=np.maximum(dynamics.scales * np.sqrt(squares / counts), 1))
+        # Phases that share all their noise are worth one reading. A wider scale would only hide changes.
+        widest = 1.5 * np.sqrt(dynamics.members.sum(axis=0))[:, None]
+        dynamics = replace(dynamics, scales=np.clip(dynamics.scales * np.sqrt(squares / counts), 1, widest))
 
     levels = np.concatenate([dynamics.by_sensor(each.foreseen[len(each.foreseen) // 10 :]) for each in tracks])
     low, high = np.quantile(levels, [0.01, 0.99], axis=0)
@@ -82,6 +84,7 @@ def _quiet_motion(
         # About the level, since a phase that is missing would otherwise move the mean of the others.
         noise = _by_sensor(np.clip(each.deviations - each.level, -4, 4), dynamics)
         series = dynamics.by_sensor(each.level) + noise
+        series[np.isnan(each.level).sum(axis=1) > np.isnan(each.level).sum(axis=1).min()] = np.nan
         visits = np.searchsorted(history.cycles, history.shop_visits).tolist()
         for start, stop in pairwise(sorted({0, len(series), *visits, *(change.onset for change in each.changes)})):
             stretches.append((each.cycles[start + 2 : stop - 1], series[start + 2 : stop - 1]))
@@ -133,6 +136,6 @@ def _vouchers(tracks: Sequence[Track], dynamics: Dynamics) -> Floats:
             ratios = own / own[:, [lead]]
             middle = np.median(ratios, axis=0)
             spread = 1.48 * np.median(np.abs(ratios - middle), axis=0)
-            steady = np.abs(middle) > np.maximum(spread * max(0.8, 5 / np.sqrt(len(own))), 0.05)
+            steady = np.abs(middle) > np.maximum(spread * max(0.6, 4.5 / np.sqrt(len(own))), 0.05)
             follows[lead] = middle * (steady & (np.array(dynamics.probe_of) != dynamics.probe_of[lead]))
     return follows

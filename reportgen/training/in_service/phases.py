@@ -1,6 +1,6 @@
 """Learns what each phase's sensors read at its settings, from histories that hold wear, washes, faults and glitches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from reportgen.fleet.history import Fleet
 
 FEWEST_READINGS = 40
 _LEAST_FILLED = 0.2  # of the flights that have the phase
-_HIGHEST_DEGREE = 3
+# Another engine's settings read a little differently, which a high degree in many settings would magnify.
+_HIGHEST_DEGREE, _DEGREE_FOR_MANY, _MANY_SETTINGS = 4, 2, 4
+_TOLERATED = 20  # times the usual error of a surface, since an engine's own level takes up what is constant in it
 _MARGIN = 0.3  # of a setting's range: seasons lead a little beyond it, and so low a degree bears that
 _BETTER_IN_LOGARITHMS = 0.97
 _FEW_VALUES = 4
@@ -58,7 +60,9 @@ def fit_phases(fleet: Fleet) -> Layout:
         readings, flown = readings[rows], flown[rows]
         low, middle, high = np.nanquantile(readings, [0.02, 0.5, 0.98], axis=0)
         tame = np.where(np.isnan(readings), middle, np.clip(readings, 2 * low - high, 2 * high - low))
-        conditions = find_conditions(settings, flown, tame, engines[rows], _HIGHEST_DEGREE, _MARGIN)
+        highest = _DEGREE_FOR_MANY if len(settings) >= _MANY_SETTINGS else _HIGHEST_DEGREE
+        conditions = find_conditions(settings, flown, tame, engines[rows], highest, _MARGIN)
+        conditions = replace(conditions, uncertainties=tuple(each / _TOLERATED for each in conditions.uncertainties))
         columns, varies = tuple(map(features.index, sensors)), varies or bool((high > low).any())
         fits = [_fit_sensor(column, conditions, flown, engines[rows]) for column in readings.T]
         proportional, surfaces, noise, resolution[list(columns)] = zip(*fits, strict=True)
@@ -86,7 +90,8 @@ def _fit_sensor(
     """Whether it is fitted in logarithms, and at each condition its surface and noise; then its rounding step."""
     condition = conditions.locate(settings)
     groups = [np.flatnonzero((condition == index) & np.isfinite(readings)) for index in range(len(conditions))]
-    step = resolution_of([readings[rows] for rows in groups])
+    low, high = np.nanquantile(readings, [0.05, 0.95])  # a filler that keeps coming would pass for a rounding step
+    step = resolution_of([readings[rows][(readings[rows] >= low) & (readings[rows] <= high)] for rows in groups])
     plain = _fit_conditions(readings, conditions, settings, engines, groups)
     if any(conditions.degrees) and np.mean(readings[np.concatenate(groups)] > 0) > 0.98:
         positive = [rows[readings[rows] > 0] for rows in groups]
