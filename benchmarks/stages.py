@@ -38,12 +38,12 @@ def main(arguments):
     builtins.__import__ = timed(builtins.__import__, "imports")
     from reportgen.cli import main as cli
     from reportgen.explainers.methods.integrated_gradients import IntegratedGradients
-    from reportgen.jobs import sources
+    from reportgen.jobs import analysing
     from reportgen.pipeline import tasks
 
     for owner, name, stage in (
-        (sources, "load_sources", "reading"),
-        (sources, "analyse", "scoring and statuses"),
+        (analysing, "load_sources", "reading"),
+        (analysing, "analyse", "scoring and statuses"),
         (tasks.CycleTask, "run", "SHAP, LIME and checks"),
         (IntegratedGradients, "estimate", "Integrated Gradients"),
         (tasks.HealthyTask, "run", "Integrated Gradients"),

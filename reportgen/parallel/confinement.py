@@ -37,7 +37,8 @@ def _stop(worker: Workers, process: Future[int], call: Future[Any]) -> None:
     if has_started and not call.done():
         with suppress(ProcessLookupError):
             os.kill(process.result(), signal.SIGTERM)
-    worker.stop(kill=not has_started or call.done())
+    # A worker that has started ends by itself, and so frees the semaphores that libraries have made in it.
+    worker.stop(kill=not has_started, wait=not call.done())
 
 
 def _obey_sigterm() -> int:

@@ -44,14 +44,14 @@ class Workers:
             self._calls.append(self._executor.submit(function, *arguments))
             return self._calls[-1]
 
-    def stop(self, kill: bool = True) -> None:
+    def stop(self, kill: bool = True, wait: bool = True) -> None:
         with self._submitting:
             self.stopped = True
         # If loky is told to kill its workers while a call has not yet reached their queue, its thread fails with a
         # KeyError. The queue holds two calls for each worker, as many as joblib hands over, so the wait is short.
         while not all(call.running() or call.done() for call in self._calls):
             time.sleep(0.002)
-        self._executor.shutdown(kill_workers=kill)
+        self._executor.shutdown(wait, kill_workers=kill)
 
 
 class LocalBackend(joblib.ParallelBackendBase):  # type: ignore[misc]

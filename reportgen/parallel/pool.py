@@ -8,9 +8,9 @@ import joblib
 
 from reportgen.errors import InputError
 from reportgen.parallel.fan_out import OneProcess, Pool
-from reportgen.parallel.local import ctrl_c_held, local_backend
+from reportgen.parallel.local import local_backend
 
-__all__ = ["Pool", "ctrl_c_held", "open_pool"]
+__all__ = ["Pool", "open_pool"]
 
 
 @contextmanager
