@@ -12,15 +12,15 @@
   const sensors = new Map(await Promise.all(DATA.sensors.map(async (each) => [each.key, { ...each, ...(await unpackAll(each.series)) }])));
   const last = cycles.length - 1, [threshold] = DATA.thresholds, colours = DATA.colours;
 
-  const locale = document.documentElement.lang === "en" ? "en-GB" : document.documentElement.lang;
+  const locale = document.documentElement.lang;
   const number = (value, options) =>
     Number.isFinite(value) ? value.toLocaleString(locale, { useGrouping: "always", ...options }).replace("-", "−") : "–";
   const fixed = (value, decimals, signDisplay) =>
     number(value, { minimumFractionDigits: decimals, maximumFractionDigits: decimals, signDisplay });
-  const dateOf = (row, year = "numeric") =>
-    days && days[row] === days[row]
-      ? new Date(days[row] * 864e5).toLocaleDateString(locale, { day: "numeric", month: "short", year, timeZone: "UTC" })
-      : "";
+  const dateOf = (row) => {
+    const day = new Date((days?.[row] ?? NaN) * 864e5);
+    return Number.isNaN(day.getTime()) ? [] : [day.getUTCDate(), DATA.months[day.getUTCMonth()], day.getUTCFullYear()];
+  };
   const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
   const nearest = (cycle) => {
     const after = cycles.findIndex((each) => each >= cycle);
@@ -38,7 +38,7 @@
   const heading = (row) => {
     const digits = scores[row] < 100 ? { minimumSignificantDigits: 3, maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 };
     const score = Number.isNaN(scores[row]) ? WORDS.unscored : `${WORDS.score} ${number(scores[row], digits)}`;
-    const parts = [`${WORDS.cycle} ${cycles[row]}`, dateOf(row), score, flaggedRows.has(cycles[row]) && WORDS.flagged];
+    const parts = [`${WORDS.cycle} ${cycles[row]}`, dateOf(row).join(" "), score, flaggedRows.has(cycles[row]) && WORDS.flagged];
     return html("p", {}, html("b", {}, parts.filter(Boolean).join(" · ")));
   };
   const readings = (row, keys) => {
@@ -118,7 +118,7 @@
     const rule = (value, attributes) => through([`0 ${y(value)}`, `2000 ${y(value)}`], attributes);
     const wanted = (high - low) / ((bottom - top) / 17), decade = 10 ** Math.floor(Math.log10(wanted));
     const step = decade * [1, 2, 5, 10].find((each) => each * decade >= wanted), ticks = [];
-    for (let count = Math.ceil(low / step); count * step <= high; count++) ticks.push(count * step);
+    for (let count = Math.ceil(low / step); count * step <= high; count++) ticks.push(count * step || 0);
     const band = sensor ? known(sensor.level) : [], isOff = (row) => points[row] < low || points[row] > high;
     const edge = (sign) => band.map((row) => at(row, sensor.level[row] + sign * sensor.band));
     const marks = svg("svg", { viewBox: `0 0 2000 ${chart.plot.getAttribute("height")}`, preserveAspectRatio: "none" },
@@ -128,7 +128,7 @@
       ...(sensor ? [dots(known(points), colours.dot, rows.length < 150 ? 3 : 1.8), dots(rows.filter(isOff), colours.off, 3.2)] : []),
       through(known(line).map((row) => at(row, line[row])), { stroke: colours.line, "stroke-width": 1.4 }),
       dots(sensor ? [] : rows.filter((row) => scores[row] > threshold), colours.limit, 4));
-    const count = Math.max(Math.floor(chart.plot.clientWidth / 110), 2), year = days && days[end] - days[first] > 200 ? "2-digit" : null;
+    const count = Math.max(Math.floor(chart.plot.clientWidth / 110), 2), parts = days && days[end] - days[first] > 200 ? [1, 3] : [0, 2];
     const marked = new Set(Array.from({ length: count }, (_, index) => rows[Math.floor((rows.length * (index + 0.5)) / count)]));
     const inSpan = (from, to) => to >= chart.span[0] && from <= chart.span[1];
     const signs = sensor && !sensor.asRead ? "exceptZero" : "auto";
@@ -139,7 +139,7 @@
       marks,
       ...(sensor ? chart.drawn.filter((each) => each.matches("text") && each.getAttribute("y") < 12) : [label(WORDS.score, { y: 12, "font-weight": 600 })]),
       ...ticks.map((tick) => label(fixed(tick, Math.max(-Math.floor(Math.log10(step)), 0), signs), { dx: -6, y: y(tick) + 4, "text-anchor": "end" })),
-      ...[...marked].map((row) => label((year ? dateOf(row, year) : dateOf(row).replace(/\W+\d+$/, "")) || cycles[row], { x: percent(chart, cycles[row]), y: bottom + 15 })),
+      ...[...marked].map((row) => label(dateOf(row).slice(...parts).join(" ") || cycles[row], { x: percent(chart, cycles[row]), y: bottom + 15 })),
       ...DATA.pins.filter(([cycle]) => inSpan(cycle, cycle)).map(([cycle, glyph, fill]) => label(glyph, { x: percent(chart, cycle), y: top + 3, fill })));
   };
 

@@ -32,7 +32,7 @@ def table_rows(html, fleet):
         [feature] = (
             each
             for each in fleet.features
-            if re.fullmatch(rf"{re.escape(names.sensor(each))}( \(suspect\))?(, at .*)?", name)
+            if re.fullmatch(rf"{re.escape(names.sensor(each))}(, suspect)?(, at .*)?", name)
         )
         cycle = re.search(r"at cycle (\d+)", name)
         yield feature, int(cycle[1]) if cycle else fleet.histories[0].cycles[-1], *cells[:3]

@@ -35,7 +35,7 @@ def test_the_first_page_says_what_an_engineer_acts_on_in_order():
         ("SIM-206", ["Watch · Nearing a limit", "to the limit of EGTM", "°C, as read", "What raises the score"]),
         ("SIM-212", ["Alert · Limit passed", "(smoothed), limit 0 °C", "the status does not rest on it"]),
         ("SIM-211", ["(moved from SIM-A7, position 2,", "Moved to SIM-A6, position 1.", "Change of aircraft"]),
-        ("SIM-213", ["✓ Normal", "Its last alert ran from", "Core vib +", "Closed at cycle"]),
+        ("SIM-213", ["✓ Normal", "Its last alert ran from", "Core vib +", "Changes are corrected", "Closed at cycle"]),
     ],
 )
 def test_each_kind_of_event_is_told(name, phrases):

@@ -153,7 +153,7 @@ def heatmap(
     description = language.gettext("Heatmap of Integrated Gradients, sensors by cycles: %(title)s.", title=title)
     drawing = Drawing(description, bottom + 48, axes.margin_for(names), 18)
     axes.add_title(drawing, title)
-    rules = [[(0.0, y), (1.0, y)] for y in np.arange(top, bottom, _CELL, float)]
+    rules = [[(0.0, float(y)), (1.0, float(y))] for y in range(top, bottom, _CELL)]
     rules += [[(x, top), (x, bottom)] for x in np.linspace(0, 1, len(steps) + 1) if len(steps) <= 50]
     drawing.shapes.extend([Picture(_colours(cells.T / limit), top, bottom), Lines(rules, d.WHITE)])
     drawing.shapes.append(Picture(_colours(np.linspace(-1, 1, 64)[None]), bottom + 23, bottom + 30))

@@ -58,7 +58,7 @@ def score_chart(
 ) -> Drawing:
     language, context, cycles = page.language, page.context, timeline.cycles
     _, (_height, width, most_ticks) = language.gettext, SIZES[size]
-    scores, judged, flagged = (each[timeline.rows] for each in (scored.scores, judged, scored.flagged))
+    scores, judged, flagged = scored.scores[timeline.rows], judged[timeline.rows], scored.flagged[timeline.rows]
     up = score_scale(np.append(scores, judged), page, 112, 22)
     ticks = up.tick_labels(language, 5)
     description = _("The score by cycle, from cycle %(first)s to %(last)s.", first=cycles[0], last=cycles[-1])
@@ -85,7 +85,7 @@ def forecast_chart(page: Page, track: Track, timeline: Timeline, marks: Marks) -
     _, across = page.language.gettext, timeline.across
     rows = np.flatnonzero((track.cycles >= across.low) & np.isfinite(track.low))
     rows = rows[:: -(len(rows) // 200 + 1)][::-1]
-    cycles, left, low, high = (each[rows] for each in (track.cycles, track.left, track.low, track.high))
+    cycles, left, low, high = track.cycles[rows], track.left[rows], track.low[rows], track.high[rows]
     up = Scale(0, 1.08 * max(np.nanmax(np.r_[low, left, high]), 1), 86, 22)
     ticks = up.tick_labels(page.language, 4)
     drawing = Drawing(_("The forecast of cycles left, as it stood at each flight."), up.start + 20, 36, 14)

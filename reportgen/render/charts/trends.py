@@ -49,7 +49,8 @@ class Trace:
         return bool(np.isfinite(self.values).any())
 
 
-def trace_of(scored: ScoredEngine, feature: Feature, change: float, is_limited: bool) -> Trace:
+def trace_of(scored: ScoredEngine, feature: Feature, change: float, is_limited: bool, onset: int) -> Trace:
+    """The line is not smoothed across the row `onset`, so that a step shows at its own flight."""
     column = scored.features.index(feature.name)
     readings, expected = scored.readings[:, column], scored.expected[:, column]
     noise, latest = _median(scored.noise[-200:, column], 1), _median(readings[-SMOOTHED:], np.nan)
@@ -61,7 +62,8 @@ def trace_of(scored: ScoredEngine, feature: Feature, change: float, is_limited: 
     is_sane = np.abs(values - usual) <= max(_WILD * noise, 3 * abs(change))
     is_sane &= ~is_filler(readings, readings - values + usual, np.full_like(values, noise))
     level = np.full_like(values, np.nan) if as_read else scored.healthy[:, column] - expected
-    return Trace(feature.name, values, _smoothed(values, is_sane), level, noise, as_read, tuple(limits), change)
+    smooth = np.concatenate([_smoothed(values[rows], is_sane[rows]) for rows in (slice(onset), slice(onset, None))])
+    return Trace(feature.name, values, smooth, level, noise, as_read, tuple(limits), change)
 
 
 def _median(values: Floats, otherwise: float) -> float:
@@ -75,6 +77,8 @@ def _smoothed(values: Floats, usable: Bools) -> Floats:
         mirrored = np.abs(count - 1 - np.abs(count - 1 - np.arange(-half - 1, count + half + 1)))
         medians = np.sort(sliding_window_view(values[usable][mirrored], SMOOTHED))[:, half]
         smooth[usable] = (medians[:-2] + medians[1:-1] + medians[2:]) / 3
+    elif count:
+        smooth[usable] = np.median(values[usable])
     return smooth
 
 
@@ -115,7 +119,9 @@ def _add_heading(drawing: Drawing, page: Page, trace: Trace, size: Size, note: s
     drawing.labels.append(Label(note, 1, 8, "end", colour=d.MUTED if is_beside else d.INK, bold=not is_beside))
     if is_beside:
         return
-    unit = ", ".join(filter(None, (names.unit(trace.feature), trace.as_read and page.language.gettext("as read"))))
+    unit = ", ".join(
+        filter(None, (names.unit(trace.feature), page.language.gettext("as read") if trace.as_read else ""))
+    )
     room = min(SIZES[size][1] + 30, axes.NARROWEST - 10) - text_width(f"{unit} {note}", d.TEXT_SIZE)
     name = names.sensor(trace.feature)
     if size == "small" or text_width(name, d.TEXT_SIZE, BOLD) > room:
@@ -144,8 +150,7 @@ def _extent(trace: Trace, values: Floats, smooth: Floats, level: Floats) -> list
         usual = np.concatenate((smooth[known], values[np.abs(values - smooth) <= reach]))
         extent += [usual.min(), usual.max()]
     else:
-        middle = _median(values, 0)
-        extent += [middle, *values[np.abs(values - middle) <= _WILD * trace.noise]]
+        extent.append(_median(values, 0))
     if len(levels):
         band = BAND_IN_NOISE * trace.noise
         extent += [levels.min() - band, levels.max() + band, levels[-1] + 1.1 * trace.change]

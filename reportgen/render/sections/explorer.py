@@ -2,6 +2,7 @@
 
 import base64
 import zlib
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ def explorer(story: Story) -> dict[str, Any]:
         "score": _packed(story.scored.scores, None),
     }
     room = _BUDGET - _FLAGGED_ROW * len(story.case.explanations) - len(str(axis))
-    sensors = []
+    sensors: list[dict[str, Any]] = []
     for feature in dict.fromkeys([*story.leading, *story.traces]):
         trace, column, decimals = story.traces[feature], story.scored.features.index(feature), story.decimals(feature)
         raw = story.scored.readings[:, column]
@@ -44,6 +45,7 @@ def explorer(story: Story) -> dict[str, Any]:
     marks = with_unscored(story.page, story.scored, story.marks)
     return {
         "axis": axis,
+        "months": [story.page.language.date(date(2000, month, 1), "MMM") for month in range(1, 13)],
         "sensors": sensors,
         "leading": story.leading,
         "isWhole": len(sensors) == len(story.traces),

@@ -16,6 +16,7 @@ from reportgen.render.report import view
 from reportgen.render.story.engine import Story
 
 _MOST_PRINTED = 5  # rows
+_NEGLIGIBLE = 0.04  # of the leader's part
 _MOST_WHOLE = 1500  # rows with every method on a page; earlier ones give the first method's leader, to bound its size
 
 
@@ -69,7 +70,9 @@ def _leaders(story: Story, explanations: Sequence[CycleExplanation], method: str
     for each in explanations:
         for feature, value in zip(each.features, each.attributions[method].by_feature.tolist(), strict=True):
             totals[names.feature(feature).sensor] += value
-    return {names.symbol(each): totals[each] for each in leading_of(np.array([*totals.values()]), tuple(totals))}
+    first, *others = leading_of(np.array([*totals.values()]), tuple(totals))
+    others = [each for each in others if totals[each] > _NEGLIGIBLE * totals[first]]
+    return {names.symbol(each): totals[each] for each in (first, *others)}
 
 
 def _stretches(explanations: Sequence[CycleExplanation]) -> list[Sequence[CycleExplanation]]:

@@ -19,7 +19,13 @@ def notes(story: Story) -> tuple[str, ...]:
 
 def _on_the_data(story: Story) -> Iterator[str]:
     page, found, scored = story.page, story.found, story.scored
-    others = found.findings[1:] if found.status == Status.CHECK_DATA and story.current else found.findings
+    others = list(found.findings)
+    if found.status == Status.CHECK_DATA and story.current:  # the first page has told of these
+        others = [
+            each
+            for each in others[1:]
+            if each.first_cycle != others[0].first_cycle or each.feature not in story.leading
+        ]
     most = 1 if story.is_normal else _MOST_FINDINGS  # its report is one page
     yield from (finding_sentence(page, each, story.history.cycles) for each in others[:most])
     if (more := len(others) - most) > 0:
@@ -30,7 +36,7 @@ def _on_the_data(story: Story) -> Iterator[str]:
     if story.is_normal and (alerts := [each for each in found.events if each.level == Status.ALERT]):
         span = {"first": story.when(alerts[-1].first_cycle), "last": alerts[-1].last_cycle}
         text = page.language.gettext("Its last alert ran from %(first)s to cycle %(last)s.", **span)
-        yield f"{text} {story.describe(alerts[-1])}."
+        yield f"{text} {story.phrases.event(alerts[-1])}."
     if story.visit is not None:
         yield page.language.gettext(
             "The engine is judged afresh from %(when)s, after its last shop visit.", when=story.when(story.visit)

@@ -37,7 +37,7 @@ def _row(story: Story, feature: str) -> SensorRow:
     _ = language.gettext
     cycle, healthy, observed = story.reading(feature, story.found.last_cycle)
     if feature in story.suspects:
-        name = _("%(sensor)s (suspect)", sensor=name)
+        name = _("%(sensor)s, suspect", sensor=name)
     if cycle != story.found.last_cycle:
         name = _("%(sensor)s, at cycle %(cycle)s", sensor=name, cycle=cycle)
     return SensorRow(

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -100,8 +101,11 @@ class Story:
         limited.add(self.case.forecast.feature or "")
         shown = self.leading if self.is_normal and "html" not in self.page.context.formats else self.parameters
         moves = {name: move.size for name, move in self.changes.items() if name not in self.suspects}
+        is_step = self.event is not None and self.event.kind in (EventKind.SHIFT, EventKind.SENSOR)
+        onset = self.row_of(self.event.first_cycle) if self.event and is_step else 0
         traces = (
-            trace_of(self.scored, self.page.names.feature(name), moves.get(name, 0), name in limited) for name in shown
+            trace_of(self.scored, self.page.names.feature(name), moves.get(name, 0), name in limited, onset)
+            for name in shown
         )
         if self.found.reason == Reason.TOO_FEW_CYCLES:  # its level is still only a guess
             traces = (replace(each, level=each.level * np.nan) for each in traces)
@@ -211,5 +215,5 @@ def _with_named_sensors(case: EngineCase) -> ScoredEngine:
     noise = [max(np.median(each), 1e-4 * each[0], 1e-9) if len(each) else 1 for each in steps]
     unknown = np.full_like(readings, np.nan)
     added = {"readings": readings, "expected": unknown, "healthy": unknown, "noise": np.tile(noise, (len(readings), 1))}
-    arrays = {name: np.hstack([getattr(scored, name), values]) for name, values in added.items()}
+    arrays: dict[str, Any] = {name: np.hstack([getattr(scored, name), values]) for name, values in added.items()}
     return replace(scored, features=(*scored.features, *extra), **arrays)
