@@ -68,9 +68,8 @@ def to_limit(cycles: Ints, departure: Floats, room: Floats, washes: Ints) -> Cou
     level += _recent_mean(room[rows].mean(axis=1), 8)
     level_error = np.hypot(error / np.sqrt(count), 0.1 * noise)
 
-    doubt = np.minimum(
-        0.03 + 2.2 * np.square(error / np.maximum(rate * period * (1 - lasting), error)), 0.3
-    )  # faint teeth
+    faintness = error / np.maximum(rate * period * (1 - lasting), error)  # of the teeth
+    doubt = np.minimum(0.03 + 2.8 * faintness**2, 0.35)
     inputs = np.stack(
         [level, level_error, rate, rate_error, lasting, lasting_error, period, since + now - times, easing, doubt]
     )

@@ -1,7 +1,7 @@
 """A seeded airline with known truth: take-off and cruise snapshots of engines in service."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from reportgen.fleet.datasets import airline_physics as physics
 from reportgen.fleet.datasets.airline_physics import EGT, FUEL, MARGIN, NOISE, PHASES, SENSORS, SETTINGS
 from reportgen.fleet.datasets.airline_plan import AirlineEngine, plan_airline
 from reportgen.fleet.gaps import find_gaps
-from reportgen.fleet.history import PHASE_MARK, Fitting, Fleet, History, natural_order
+from reportgen.fleet.history import PHASE_MARK, Catalogue, Fitting, Fleet, History, natural_order
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +28,7 @@ _COLUMNS = {
     for at, phase in enumerate(PHASES)
     if (name, phase) != ("egt_margin", "cruise")
 }
+_UNITS = {"fuel_flow": "kg/h", "oil_pressure": "psi"}  # airlines differ, so the shipped catalogue has none
 _GLITCHES = np.array([0.0, 9999.0, 65535.0])
 _TAIL_WEIGHT = 5  # degrees of freedom of the noise
 _ROBUST_SCALE = 1.4826 * 0.7267  # that distribution's median absolute deviation, as a normal's σ
@@ -137,7 +138,10 @@ def simulate_airline(
         fuel = physics.read(settings)[..., FUEL].mean(axis=0)
         sizes = tuple(_by_column(fault.deviation(), fuel, margin=-1) for fault in plan.faults)
         truths[plan.engine] = EngineTruth(plan, washes, zero, _by_column(NOISE, fuel, margin=1), sizes, times)
-    return Airline(Fleet(tuple(_COLUMNS), tuple(histories), airline_catalogue(), simulated=True, phases=PHASES), truths)
+    catalogue = Catalogue(
+        tuple(replace(each, unit=_UNITS.get(each.name, each.unit)) for each in airline_catalogue().features)
+    )
+    return Airline(Fleet(tuple(_COLUMNS), tuple(histories), catalogue, simulated=True, phases=PHASES), truths)
 
 
 def _schedule(seed: int, as_of: date, tail: str, flights: int) -> tuple[Dates, Floats, Floats]:
