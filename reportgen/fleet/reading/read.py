@@ -23,7 +23,7 @@ from reportgen.fleet.reading.assembly import (
     without_false_roles,
 )
 from reportgen.fleet.reading.dates import UnclearDateError
-from reportgen.fleet.reading.headers import CYCLE, ROLES, RUL
+from reportgen.fleet.reading.headers import CYCLE, NASA_ORDER, RUL
 from reportgen.fleet.reading.layout import Layout, find_layout
 from reportgen.fleet.reading.nasa import choose_subset, nasa_files
 from reportgen.fleet.reading.remaining_life import Lives, lives_in, match_lives, read_lives, with_column_lives
@@ -239,13 +239,13 @@ def _read_nasa(
 
 
 def _column_runs(fleet: Fleet) -> list[str]:
-    """ "'s1' to 's21' = sensor1 to sensor21" for columns that follow the catalogue's order."""
+    """ "'s1' to 's21' = sensor1 to sensor21" for C-MAPSS's columns in their order."""
     places = {feature.name: (feature.is_setting, place) for place, feature in enumerate(fleet.catalogue.features)}
     read = [(shown(column.header), column.meaning) for column in fleet.columns if column.meaning]
 
     def run_of(item: tuple[int, tuple[str, str]]) -> object:
         index, (_, meaning) = item
-        return meaning if meaning in ROLES else (places[meaning][0], places[meaning][1] - index)
+        return meaning if meaning not in NASA_ORDER else (places[meaning][0], places[meaning][1] - index)
 
     texts = []
     for _, items in groupby(enumerate(read), run_of):
