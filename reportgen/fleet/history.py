@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import date
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -59,11 +60,17 @@ class Catalogue:
     features: tuple[Feature, ...]
 
     def __getitem__(self, name: str) -> Feature:
-        candidates = [each for each in self.features if (name + PHASE_MARK).startswith(each.name + PHASE_MARK)]
-        if not candidates:
-            raise KeyError(name)
-        found = max(candidates, key=lambda each: len(each.name))
-        return found if found.name == name else found.in_phase(name[len(found.name) + 1 :])
+        if name not in self._by_name:
+            candidates = [each for each in self.features if name.startswith(each.name + PHASE_MARK)]
+            if not candidates:
+                raise KeyError(name)
+            found = max(candidates, key=lambda each: len(each.name))
+            self._by_name[name] = found.in_phase(name[len(found.name) + 1 :])
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Feature]:
+        return {each.name: each for each in self.features}
 
 
 class GapKind(StrEnum):
