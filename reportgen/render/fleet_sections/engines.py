@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from reportgen.render.charts.fleet import TREND_FLIGHTS
 from reportgen.render.fleet_sections.story import EngineRow, FleetStory
 from reportgen.render.report import view
-from reportgen.review.results import Standing
 
-MOST_PRINTED = 300  # rows in the PDF, whose layout is the slowest step of a large fleet's report
+# Laying out the PDF's rows is the slowest step of a large fleet's report, and few readers want pages of "normal".
+MOST_PRINTED = 200
+MOST_UNEVENTFUL = 30
 _SHORT_ID = 4
 
 
@@ -17,7 +18,7 @@ class Printed:
 
     attention: tuple[EngineRow, ...]
     others: tuple[EngineRow, ...]
-    listed: tuple[tuple[str, str], ...]  # past the most rows: a status, and the ids that have it
+    listed: tuple[tuple[str, str], ...]  # those without a row: a status, and its engines with their cycles left
     is_narrow: bool  # short ids and no aircraft, which leaves more room for the findings
 
 
@@ -33,15 +34,23 @@ def attention(story: FleetStory) -> tuple[EngineRow, ...]:
 
 @view
 def printed(story: FleetStory) -> Printed:
-    tabulated, needing = story.rows[:MOST_PRINTED], len(story.attention)
+    needing, others = story.rows[: len(story.attention)], story.rows[len(story.attention) :]
+    uneventful = [row.rank for row in others if not (row.why or row.remarks or row.handling or row.tag) and row.folder]
+    spared = set(uneventful[MOST_UNEVENTFUL:])
+    tabulated = [*needing, *(row for row in others if row.rank not in spared)][:MOST_PRINTED]
+    ranks = {row.rank for row in tabulated}
     listed: dict[str, list[str]] = {}
-    for row in story.rows[MOST_PRINTED:]:
-        is_in_service = row.standing != Standing.REMOVED and row.status in row.groups
-        name = story.page.names.status(row.status) if is_in_service else row.tag or story.language.gettext("Missing")
-        listed.setdefault(name, []).append(row.engine)
-    is_narrow = all(row.folder and len(row.engine) <= _SHORT_ID and not row.aircraft for row in tabulated)
-    rest = tuple((name, ", ".join(ids)) for name, ids in listed.items())
-    return Printed(tabulated[:needing], tabulated[needing:], rest, is_narrow)
+    for row in story.rows:
+        if row.rank not in ranks:
+            name = story.page.names.status(row.status) if row.status in row.groups else row.tag
+            left = f"\xa0({row.time_left.text.partition(' ')[0]})" if row.time_left.order is not None else ""
+            listed.setdefault(name or story.language.gettext("Missing"), []).append(row.engine + left)
+    return Printed(
+        attention=tuple(tabulated[: len(needing)]),
+        others=tuple(tabulated[len(needing) :]),
+        listed=tuple((name, ", ".join(ids)) for name, ids in listed.items()),
+        is_narrow=all(row.folder and len(row.engine) <= _SHORT_ID and not row.aircraft for row in tabulated),
+    )
 
 
 @view

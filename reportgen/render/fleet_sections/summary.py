@@ -10,6 +10,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.assess.results import EventKind, Status
+from reportgen.explainers.describing import what_was_divided
 from reportgen.render.brief import leading_event
 from reportgen.render.charts.attributions import largest
 from reportgen.render.charts.drawing import Figure
@@ -44,7 +45,7 @@ def summary(story: FleetStory) -> Figure | None:
     sensors = largest(np.abs(by_sensor).mean(axis=0), _MOST_ROWS)
     values, inputs = by_sensor[drawn][:, sensors], windows.mean(axis=1)[:, sensors]
     panels = [shap_summary(language, _("By sensor"), values, inputs, [symbols[index] for index in sensors])]
-    if steps > 1 and getattr(found, "span", 1) == 1:  # else no cell has a value of its own
+    if steps > 1 and found.span == 1:  # else no cell has a value of its own
         by_cell = found.shap.reshape(count, -1)
         cells = largest(np.abs(by_cell).mean(axis=0), len(sensors))
         ago = [steps - 1 - cell // features for cell in cells]
@@ -62,7 +63,7 @@ def summary(story: FleetStory) -> Figure | None:
         shows += " " + _(
             "All set the order, and %(count)s evenly spaced ones are drawn.", count=language.number(len(drawn))
         )
-    return Figure(tuple(panels), shows)
+    return Figure(tuple(panels), f"{shows} {what_was_divided(language, found.span, steps)}".strip())
 
 
 @view

@@ -1,4 +1,4 @@
-"""The main paths through both kinds of page, in a second browser."""
+"""The fleet report's main path in a second browser. The engine report's is in tests/render/test_browser.py."""
 
 import pytest
 

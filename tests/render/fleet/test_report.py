@@ -18,6 +18,7 @@ from reportgen.render.charts.fleet import timeline
 from reportgen.render.charts.fleet_painted import confusion_matrix, deviation_map, shap_summary
 from reportgen.render.documents import render_fleet
 from reportgen.render.fleet_sections import engines as table
+from reportgen.render.fleet_sections.fleet import fleet_view
 from reportgen.render.inputs import Look
 from reportgen.render.language import load_language
 from reportgen.render.page import Page
@@ -213,7 +214,18 @@ def test_both_standards_and_the_layout_hold(site):
 def test_a_large_fleets_pdf_lists_the_engines_that_its_table_leaves_out(monkeypatch):
     monkeypatch.setattr(table, "MOST_PRINTED", 8)
     pdf = render_fleet(review.context(formats=("pdf",)), review.fleet())["fleet.pdf"]
-    assert "Alert: booked Removed: off Normal: 130, 7, 30 Missing: away" in " ".join(pages(pdf))
+    assert "Alert: booked Removed: off Normal: 130 (700), 7 (> 2,000), 30 (> 2,000) Missing: away" in " ".join(
+        pages(pdf)
+    )
+
+
+def test_the_pdf_spares_only_rows_that_say_nothing(monkeypatch):
+    monkeypatch.setattr(table, "MOST_UNEVENTFUL", 1)
+    printed = fleet_view(
+        Page(review.context(), "en", ""), review.fleet(engines=only("off", "130", "7", "30", "away"))
+    ).printed
+    assert [row.engine for row in printed.others] == ["off", "130", "7", "away"]
+    assert printed.listed == (("Normal", "30\xa0(>\xa02,000)"),)
 
 
 def test_the_confusion_matrix_is_in_row_percentages():
