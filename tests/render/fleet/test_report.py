@@ -204,7 +204,7 @@ def test_the_figures_of_a_real_run_are_its_results(reports):
     assert re.search("Figure 1.*SHAP summary.*leading sensors move.*Confusion matrix.*Data quality.*Provenance", text)
 
 
-def test_both_standards_and_the_layout_hold(site):
+def test_the_layout_holds_and_the_pdf_is_accessible(site):
     for file in site.glob("*.pdf"):
         assert_layout_holds(file.read_bytes())
     command = [outside.program("verapdf"), "--flavour", "ua1", "--format", "text", "--verbose", site / "fleet.es.pdf"]
