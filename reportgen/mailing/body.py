@@ -56,7 +56,7 @@ def render_mail(source: Source, digest: Digest, code: str, enclosures: list[Encl
     is_selection = bool(settings.engines) and not digest.is_limited
     headline, *tally = _news(language, digest, is_selection)
     title = " · ".join(filter(None, (settings.title or language.gettext("Engine health reports"), settings.fleet_name)))
-    subject = source.subject or f"{'; '.join([headline, *tally])} · {settings.fleet_name or title}"
+    subject = source.subject or f"{'; '.join([headline, *tally])} - {settings.fleet_name or title}"
     if record.simulated:
         subject += f" [{language.gettext('Simulated data')}]"
     if parts > 1:
