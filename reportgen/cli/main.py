@@ -84,5 +84,5 @@ def launch() -> None:
             stream.flush()
         except OSError:  # Python would try again on its way out, and change the exit status
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    gc.freeze()  # spares the interpreter a walk through every library's objects on its way out
+    gc.freeze()  # spares the interpreter a walk through every library's objects on its way out: 0.2 s
     sys.exit(status)

@@ -41,10 +41,6 @@ class ShapClaim(Protocol):
     def shap(self) -> Attribution: ...
 
 
-def cross_check(problem: Problem, _: object, explanation: Findings) -> tuple[CrossCheck, ...]:
-    return stock_answers(problem, explanation)
-
-
 def stock_answers(problem: Problem, explanation: Findings, progress: Progress = SILENT) -> tuple[CrossCheck, ...]:
     game = Game(problem, explanation.window)
     return (

@@ -9,10 +9,6 @@ from reportgen.explainers.results import CycleExplanation
 from reportgen.explainers.seeding import rng_for
 
 
-def explain_cycle(problem: Problem, _: object, window: Singles, engine: str, cycle: int) -> CycleExplanation:
-    return explain_window(problem, window, engine, cycle)
-
-
 def explain_window(problem: Problem, window: Singles, engine: str, cycle: int) -> CycleExplanation:
     game = Game(problem, window)
     attributions = {each.method: each.estimate(game, rng_for(engine, cycle, each.method)) for each in EXPLAINERS}

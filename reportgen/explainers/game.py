@@ -30,7 +30,7 @@ class Game:
         self.shape = (problem.spans, self.window.shape[1])  # of the players
         self.players = self.shape[0] * self.shape[1]
         self._span_of_step = np.arange(len(self.window)) * problem.spans // len(self.window)
-        differs = self.by_player(self.gaps.any(axis=0)[None].astype(np.float64))[0] > 0
+        differs = self.by_player(np.abs(self.gaps).sum(axis=0, keepdims=True))[0] > 0
         # What equals every reference cannot move the score, so it gets exactly zero and costs nothing.
         self.varying_players: Ints = np.flatnonzero(differs)
         self.varying_features: Ints = np.flatnonzero(differs.reshape(self.shape).any(axis=0))

@@ -43,10 +43,6 @@ class IntegratedGradients(Explainer):
         return words.gettext("%(error)s of the rise is unaccounted for; the limit is %(limit)s.", **figures)
 
 
-def integrated_gradients(problem: Problem, _: object, window: Singles) -> Attribution:
-    return ig_values(problem, window)
-
-
 def ig_values(problem: Problem, window: Singles) -> Attribution:
     return _along_paths(Game(problem, window))
 
