@@ -1,6 +1,11 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import settings
 
+from reportgen.fleet.simulator import Fault, plan_airline, simulate_airline
+from reportgen.training.options import TrainingOptions
+from reportgen.training.train import train_detector
 from tests import commands, outside
 from tests.fleet import frames
 
@@ -34,3 +39,12 @@ def demo_run(tmp_path_factory):
     finished = commands.reportgen("run", "--lang", "en,es", "--out", folder)
     assert finished.returncode == 0, finished.stderr
     return folder
+
+
+@pytest.fixture(scope="session")
+def airline_detector():
+    """Trained on a simulated airline's healthy histories, with unmarked washes and one unmarked fault."""
+    plans = list(plan_airline(16, seed=1, flights=1500))
+    plans[0] = replace(plans[0], faults=(Fault("gas_path", plans[0].last_cycle - 200),))
+    fleet = simulate_airline(plans, seed=1, mark_washes=False).fleet
+    return train_detector(fleet, TrainingOptions(histories="healthy"))

@@ -38,7 +38,7 @@ def limit_events(scored: ScoredEngine, suspects: Collection[str | None]) -> Iter
             for start, stop in runs(passed | ~inside):
                 if passed[start:stop].any():
                     raised = start + int(passed[start:stop].argmax())
-                    recent = short if short[stop - 1] > long[stop - 1] + _CLEARLY * noise else long
+                    recent = long if short[stop - 1] <= long[stop - 1] + _CLEARLY * noise else short
                     reading = limit + way * float(recent[stop - 1] if stop == len(cycles) else short[raised:stop].max())
                     move = Move(feature.name, reading, (reading - limit) / noise)
                     span = cycles[raised], cycles[raised], cycles[stop - 1]

@@ -14,7 +14,7 @@ from reportgen.detector.healthy.model import HealthyModel, require_columns, star
 from reportgen.detector.healthy.own_level import expect
 from reportgen.detector.level.fillers import is_filler
 from reportgen.detector.level.following import follow_level
-from reportgen.detector.results import Misfit, ScoredEngine, Unscored
+from reportgen.detector.results import Misfit, MisfitKind, ScoredEngine, Unscored
 from reportgen.detector.scaling import FARTHEST, Scaling
 from reportgen.detector.validation.misfit_rows import Comparison, find_misfit
 from reportgen.fleet.catalogue import cmapss_catalogue
@@ -24,6 +24,7 @@ from reportgen.network.scorer import Scorer
 if TYPE_CHECKING:
     from reportgen.detector.bundle import Detector
 
+_LASTING_MISTAKES = (MisfitKind.MISPLACED_COLUMNS, MisfitKind.OTHER_UNITS)
 _CELLS_PER_CALL = 2**21
 
 
@@ -43,6 +44,8 @@ def score_fleet(detector: "Detector", fleet: Fleet) -> tuple[ScoredEngine, ...]:
     for engine in prepare_fleet(fleet, detector.healthy, detector.scaling, detector.window):
         rows, misfit = misfit_of(engine, detector, fleet)
         if misfit:
+            if misfit.kind in _LASTING_MISTAKES:  # it does not show in every row that it spoils
+                rows |= np.convolve(rows, np.ones(engine.window))[: len(rows)] > 1
             engine = _with_readings(detector, engine, np.where(rows[:, None], np.nan, engine.readings))
             engine = replace(engine, unscored=np.where(rows, Unscored.DOES_NOT_FIT, engine.unscored), misfit=misfit)
         engines.append(engine)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from reportgen.assess.episodes import find_episodes
 from reportgen.assess.results import Episode, Status
-from reportgen.assess.rules import ALERT_RUN, CLEAR_RUN
+from reportgen.assess.rules import ALERT_RUN, CLEAR_RUN, WATCH_RUN
 from reportgen.fleet.history import History
 
 # One character a cycle: flagged, above the watch threshold, low, unscored, and low only once its gap was filled in.
@@ -38,8 +38,9 @@ def test_cycles_without_a_score_of_their_own_clear_nothing(mark):
     assert episodes("AAAAA" + mark * 50)[0].is_open
 
 
-def test_unscored_cycles_do_not_break_a_run():
-    assert episodes("AAA???AA")[0].raised_cycle == 8
+def test_unscored_cycles_neither_break_nor_delay_a_run():
+    assert episodes("AAA???AA")[0].raised_cycle == 7
+    assert episodes("A????A") == []
 
 
 def test_a_watch_opens_sooner_and_outlasts_the_alert():
@@ -61,12 +62,13 @@ def test_a_shop_visit_closes_an_episode_and_breaks_a_run():
 def test_episodes_follow_the_rule_applied_cycle_by_cycle(pieces):
     text = "".join(mark * count for mark, count in pieces)
     found = episodes(text)
-    high = low = 0
+    high = low = began = 0
     in_alert = False
     for cycle, mark in enumerate(text, start=1):
         if mark != "?":
             high, low = (high + 1, 0) if mark == "A" else (0, low + 1)
-            in_alert = high >= ALERT_RUN or (in_alert and low < CLEAR_RUN)
+            began = cycle if high == 1 else began
+            in_alert = (high >= WATCH_RUN and cycle - began + 1 >= ALERT_RUN) or (in_alert and low < CLEAR_RUN)
             assert in_alert == any(one.raised_cycle <= cycle <= one.last_cycle for one in found)
         assert in_alert == any(one.is_open for one in episodes(text[:cycle]))
 

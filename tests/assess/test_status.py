@@ -4,11 +4,13 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from reportgen.assess.results import Status, Trend, WearPattern
-from reportgen.assess.status import assess_engine, rank
+from reportgen.assess.fleet import assess_fleet
+from reportgen.assess.results import EventKind, Reason, Status, Trend, WearPattern
+from reportgen.assess.status import assess_engine
 from reportgen.detector.results import Unscored
 from reportgen.detector.scoring import score_fleet
-from reportgen.fleet.simulator import EnginePlan, SensorFault
+from reportgen.fleet.history import Catalogue
+from reportgen.fleet.simulator import EnginePlan, SensorFault, plan_fleet
 
 
 def at(cycle, *faults, engine="e", **options):
@@ -51,10 +53,10 @@ def test_no_pattern_when_the_signs_disagree(fly, assess_all):
     assert (found.status, found.pattern) == (Status.ALERT, None)
 
 
-def test_no_pattern_for_a_fleet_without_the_telling_sensors(fly, detector):
-    coupling = replace(detector.healthy.coupling, symbols=("other",) * len(detector.healthy.coupling.symbols))
-    other = replace(detector, healthy=replace(detector.healthy, coupling=coupling))
-    found = assess_engine(score_fleet(other, fly(at(198)))[0], other)
+def test_cmapss_wear_patterns_are_not_read_into_another_catalogue(fly, assess_all):
+    fleet = fly(at(198))
+    other = Catalogue(tuple(replace(each, description=f"pump {each.symbol}") for each in fleet.catalogue.features))
+    (found,) = assess_all(replace(fleet, catalogue=other))
     assert (found.status, found.pattern) == (Status.ALERT, None)
 
 
@@ -96,20 +98,6 @@ def test_an_engine_shorter_than_the_window_is_not_assessed(assess, cycles):
     assert (found.status, found.deviations, found.judged_score) == (Status.NOT_ASSESSED, (), None)
 
 
-def test_ranking_goes_by_status_and_ignores_a_wild_sensor(fly, assess_all):
-    wild = SensorFault("step", "sensor4", 50, size=500)
-    plans = [
-        at(60, engine="normal"),
-        at(160, engine="watch"),
-        at(4, engine="short"),
-        at(60, wild, engine="sensor"),
-        at(192, wild, engine="alert"),
-        at(200, engine="failing"),
-    ]
-    ranked = [one.engine for one in rank(assess_all(fly(*plans)))]
-    assert ranked == ["failing", "alert", "sensor", "short", "watch", "normal"]
-
-
 def test_an_early_spike_does_not_make_a_new_engine_start_in_mid_life(assess):
     assert not assess(at(90, SensorFault("spike", "sensor12", 6, size=30))).starts_mid_life
     assert assess(at(170, first_cycle=130)).starts_mid_life
@@ -122,5 +110,73 @@ def test_a_flag_is_recent_until_a_shop_visit(assess):
 
 
 def test_an_engine_whose_last_cycle_has_no_score_has_no_trend(assess):
-    found = assess(at(90, SensorFault("empty", "sensor4", 88, 90)))
-    assert (found.latest_score, found.judged_cycle, found.trend) == (None, 90, None)
+    found = assess(at(90, SensorFault("empty", "setting1", 88, 90)))
+    assert (found.status, found.reason) == (Status.NOT_ASSESSED, Reason.MISSING_DATA)
+    assert (found.latest_score, found.judged_cycle, found.trend) == (None, 87, None)
+
+
+@pytest.mark.parametrize("flights", [10, 11, 13])
+def test_too_few_scores_to_raise_an_alert_are_never_normal(fly, assess, assess_all, flights):
+    fleet = fly(at(200))
+    visited = replace(fleet, histories=(replace(fleet.histories[0], shop_visits=(201 - flights,)),))
+    for found in (assess(at(200, first_cycle=201 - flights)), assess(at(flights)), *assess_all(visited)):
+        assert (found.status, found.reason) == (Status.NOT_ASSESSED, Reason.TOO_FEW_CYCLES)
+    assert assess(at(200, first_cycle=201 - flights)).open_episode.level is Status.WATCH
+    assert assess(at(14)).status is Status.NORMAL
+
+
+def test_a_latest_score_above_the_threshold_is_at_least_a_watch(fly, detector):
+    (scored,) = score_fleet(detector, fly(at(60)))
+    scores = np.r_[scored.scores[:-1], 1.01 * detector.threshold]
+    found = assess_engine(replace(scored, scores=scores), detector)
+    assert (found.status, found.reason, found.onset_cycle) == (Status.WATCH, Reason.HIGH_SCORE, 60)
+
+
+@pytest.mark.parametrize(("flights", "status"), [(1, Status.WATCH), (2, Status.ALERT), (3, Status.ALERT)])
+@pytest.mark.parametrize("size", [-100, 25])
+def test_a_gross_move_of_several_sensors_is_seen_at_once(assess, flights, status, size):
+    moved = ["sensor3", "sensor4", "sensor7", "sensor11"]
+    found = assess(at(70, *(SensorFault("step", name, 71 - flights, size=size) for name in moved)))
+    (event,) = found.open_events
+    assert (found.status, found.reason, event.first_cycle) == (status, Reason.SHIFT, 71 - flights)
+    assert sorted(move.feature for move in event.moves) == sorted(moved)
+    assert [move.in_noise for move in event.moves] == pytest.approx([size] * 4, rel=0.25)
+
+
+def test_wear_is_no_shift(fly, assess_all):
+    for found in assess_all(fly(*plan_fleet(40, seed=3, to_failure=True, wear=("hpc", "fan")))):
+        assert {event.kind for event in found.events} - {EventKind.SENSOR} == {EventKind.WEAR}
+
+
+@pytest.mark.parametrize(
+    ("days", "cycle", "status"), [(14, 60, "normal"), (15, 60, "not_assessed"), (90, 200, "alert")]
+)
+def test_a_silent_engine_is_not_normal(fly, detector, days, cycle, status):
+    today = date(2026, 3, 1)
+    silent, other = fly(at(cycle), as_of=today - timedelta(days)), fly(at(60, engine="f"), as_of=today)
+    fleet = replace(silent, histories=silent.histories + other.histories)
+    by_the_fleet = assess_fleet(score_fleet(detector, fleet), detector, fleet)["e"]
+    by_the_date = assess_fleet(score_fleet(detector, silent), detector, silent, as_of=today)["e"]
+    for found in (by_the_fleet, by_the_date):
+        assert (found.status, found.silent_days) == (status, days if days > 14 else None)
+
+
+@pytest.mark.parametrize(("factor", "flights", "status"), [(0.5, 20, "alert"), (0.5, 1, "watch"), (0, 5, "check_data")])
+def test_a_sensor_that_the_detector_left_out_is_watched(fly, assess_all, detector, factor, flights, status):
+    fleet = fly(at(60))
+    assert "sensor10" in {each.feature for each in detector.card.left_out}
+    column = fleet.histories[0].values[:, fleet.features.index("sensor10")]
+    change = np.median(column[-flights:] * (factor - 1))
+    column[-flights:] *= factor
+    (found,) = assess_all(fleet)
+    (move,) = found.open_events[0].moves
+    assert (found.status, move.feature, move.size) == (status, "sensor10", pytest.approx(change))
+
+
+def test_missing_flights_neither_hide_a_failure_nor_trouble_a_healthy_engine(fly, assess_all):
+    fleet, rng = fly(*plan_fleet(40, seed=4, to_failure=True)), np.random.default_rng(0)
+    kept = [rng.random(len(each.cycles)) > 0.3 for each in fleet.histories]
+    thin = [replace(h, cycles=h.cycles[k], values=h.values[k]) for h, k in zip(fleet.histories, kept, strict=True)]
+    for share, status in ((0.98, Status.ALERT), (0.4, Status.NORMAL)):
+        cut = tuple(each.up_to(int(share * each.cycles[-1])) for each in thin)
+        assert sum(found.status is status for found in assess_all(replace(fleet, histories=cut))) >= 38

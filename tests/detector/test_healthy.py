@@ -125,3 +125,13 @@ def test_nasa_domains(public_data):
         assert ((engine.condition == 0) == (engine.settings[:, 0] < 1)).all()
     for engine in prepared(six, read_fleet(public_data / "exports" / "phm08_text_cells.xlsx")):
         assert ((engine.condition >= 0) == (engine.settings[:, 0] < 1)).all()
+
+
+def test_a_level_between_two_trained_ones_is_inside_the_domain():
+    def at_levels(*levels):
+        return lambda rng, count: np.column_stack([rng.choice(levels, count), rng.uniform(0, 0.8, count)])
+
+    healthy = fit_healthy(pumps(1, at_levels(31, 33, 35, 39)), ("a", "b"), 1.0)
+    engines = prepared(healthy, pumps(2, at_levels(32, 37)))
+    assert np.mean([engine.unscored[9:] == Unscored.SCORED for engine in engines]) > 0.99
+    assert np.nanstd([engine.readings - engine.expected for engine in engines]) < 0.15

@@ -71,7 +71,7 @@ MISTAKES = {
     "swapped": (swapped(3, 4), "swapped.*T30.*T50", MisfitKind.MISPLACED_COLUMNS),
     "near values swapped": (swapped(7, 12), "swapped.*P30.*phi", MisfitKind.MISPLACED_COLUMNS),
     "three rotated": (swapped(2, 9, 20), "swapped.*T24.*Nc.*W31", MisfitKind.MISPLACED_COLUMNS),
-    "shifted": (swapped(*ALL), "shifted", None),
+    "shifted": (swapped(*ALL), "shifted", MisfitKind.MISPLACED_COLUMNS),
     "scaled": (
         sensors(ALL, lambda x: (x - x.min(0)) / (np.ptp(x, 0) + 1e-9)),
         "already scaled",
@@ -95,7 +95,7 @@ def test_a_mistake_in_one_engine_costs_only_that_engine(mistake, detector):
     wrong, *others = score_checked(detector, edited(FLEET, edit, engines=1), scaled=False)
     assert np.isnan(wrong.scores).all()
     assert wrong.unscored[-1] == Unscored.DOES_NOT_FIT
-    assert wrong.misfit.kind == (kind or wrong.misfit.kind)
+    assert wrong.misfit.kind == kind
     for engine, clean in zip(others, score_fleet(detector, FLEET)[1:], strict=True):
         np.testing.assert_array_equal(engine.scores, clean.scores)
 

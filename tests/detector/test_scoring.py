@@ -50,7 +50,7 @@ def test_the_score_is_the_mean_squared_reconstruction_error(detector):
     assert engine.flagged[-10:].all() and not engine.flagged[:150].any()
 
 
-def test_gaps_cost_only_the_windows_they_touch(detector):
+def test_missing_data_costs_only_itself(detector):
     faults = (
         SensorFault("missing", None, 30, 31),
         SensorFault("empty", "sensor4", 60, 60),
@@ -59,7 +59,9 @@ def test_gaps_cost_only_the_windows_they_touch(detector):
     )
     (engine,) = score_fleet(detector, fly(EnginePlan("1", 200, 120, faults=faults)))
     assert cycles_with(engine, Unscored.TOO_FEW_CYCLES) == list(range(1, 10))
-    assert cycles_with(engine, Unscored.MISSING_DATA) == [*range(32, 41), *range(60, 70), *range(80, 90)]
+    assert cycles_with(engine, Unscored.MISSING_DATA) == [80]
+    assert engine.history.cycles[engine.window_rows(82)].tolist() == [75, 76, 77, 78, 79, 81, 82, 83, 84, 85]
+    assert not engine.flagged.any()
     assert (np.isfinite(engine.scores) == (engine.unscored == Unscored.SCORED)).all()
 
 
@@ -67,7 +69,7 @@ def test_a_cycle_outside_the_domain_is_not_scored(detector):
     fleet = fly(EnginePlan("1", 200, 60))
     fleet.histories[0].values[39, fleet.features.index("setting3")] = 20
     (engine,) = score_fleet(detector, fleet)
-    assert cycles_with(engine, Unscored.OUTSIDE_DOMAIN) == list(range(40, 50))
+    assert cycles_with(engine, Unscored.OUTSIDE_DOMAIN) == [40]
     assert np.isnan(engine.healthy[39]).all() and np.isnan(engine.inputs[39]).all()
 
 
@@ -85,7 +87,8 @@ def test_a_shop_visit_starts_a_new_history(detector):
 def test_new_engines_get_their_own_baseline(detector):
     engines = score_fleet(detector, simulate_fleet(60, seed=6, conditions=3, wear=("hpc", "fan")))
     assert all(engine.own_baseline and not engine.starts_mid_life for engine in engines)
-    own = [(engine.readings - engine.healthy)[20:35].mean(axis=0) for engine in engines]
+    offsets = [(engine.healthy - engine.expected) / detector.scaling.own_share for engine in engines]
+    own = [(e.readings - e.expected - offset)[20:35].mean(axis=0) for e, offset in zip(engines, offsets, strict=True)]
     fleet_wide = [(engine.readings - detector.healthy.mean[engine.condition])[20:35].mean(axis=0) for engine in engines]
     assert (np.std(own, axis=0) / np.std(fleet_wide, axis=0)).mean() < 0.75
 

@@ -17,6 +17,7 @@ from reportgen.detector.results import Shift
 WATCH_SIZE, ALERT_SIZE = 1.2, 2.0  # over all the sensors that moved
 _HELD = 3.5  # standard errors
 _TOGETHER = 6  # flights between changes that are one event
+_RAMP = 20  # flights within which a change on other sensors continues a shift
 _SETTLED = 3  # flights after which a change is judged once more
 _PATIENCE = 60  # flights for which a change too small to watch is remembered, in case it is the start of a ramp
 _MEASURED_OVER, _MEASURED_BY = 40, 24  # a size is the mean of the last so many of the flights after a change
@@ -115,7 +116,8 @@ class Shifts:
         rest = moved & ~healed
         recovered = self._recovering(steps, moved, change.before, change.onset) & rest
         if self._habits:
-            is_lone = is_sensors_own(steps, change.errors, moved, dynamics, self._habits)
+            leading = moved & (np.abs(steps) > 0.2 * np.abs(steps).max())
+            is_lone = is_sensors_own(steps, change.errors, leading, dynamics, self._habits)
             recovered &= bool(self._mark_near(change.onset)) or not is_lone
         else:  # a worn engine's readings scatter, and near failure they leap
             least = max(_ABRUPT_SIZE, _ABRUPT_SHARE * np.nanmax(np.abs(change.before), initial=0))
@@ -142,7 +144,8 @@ class Shifts:
             return
         cycle = self._track.cycles[change.onset - 1]
         before = change.before
-        episode = next((each for each in self._open if (each.signs * signs > 0).any()), None)
+        alike = (each for each in self._open if (each.signs * signs > 0).any() or change.onset - each.latest <= _RAMP)
+        episode = next(alike, None)
         if episode is None:
             cycles, zeros = np.full(len(before), cycle), np.zeros(len(signs))
             self._fresh = _Episode(
