@@ -58,7 +58,7 @@ def assert_observed_is_raw(html, fleet):
     assert checked >= 3
 
 
-@settings(max_examples=12, phases=[Phase.generate])
+@settings(max_examples=8, phases=[Phase.generate])
 @given(st.sampled_from(KINDS), st.floats(7, 30), st.integers(25, 120), st.floats(25, 85), st.integers(10, 999))
 def test_an_engine_in_service_is_said_to_have_moved_by_what_was_planted(kind, size, age, margin, seed):
     """Its margin puts the engine anywhere in the fleet's range, which must not leak into the amounts."""

@@ -25,6 +25,10 @@ def marks(drawing, kind, colour):
     return [shape for shape in drawing.shapes if isinstance(shape, kind) and shape.colour == colour]
 
 
+def off_the_scale(drawing):
+    return sum(len(each.points) for each in marks(drawing, Dots, AMBER))
+
+
 def report_of(case, **changes):
     return EngineView.of(Story(Page(replace(cases.context(), **changes), "en", "id"), case))
 
@@ -58,8 +62,8 @@ def test_a_trend_plots_the_reading_less_the_fleets_healthy_value_with_the_recent
     column = case.scored.features.index(recent.data["series"])
     truth = (case.scored.readings - case.scored.expected)[:, column]
     for drawing, flights in ((recent, 60), (life, len(truth))):
-        [dots], [off] = marks(drawing, Dots, LIGHT_BLUE), marks(drawing, Dots, AMBER)
-        assert len(dots.points) + len(off.points) == flights
+        [dots] = marks(drawing, Dots, LIGHT_BLUE)
+        assert len(dots.points) + off_the_scale(drawing) == flights
         first, last = map(float, drawing.data["span"].split())
         rows = np.round(first + dots.points[:, 0] * (last - first)).astype(int) - 1
         assert values_of(drawing, dots.points) == pytest.approx(truth[rows], abs=np.ptp(truth) / 1000)
@@ -84,7 +88,7 @@ def test_glitches_are_shown_on_the_edge_and_do_not_flatten_a_chart(rows, glitch)
     drawing = report_of(replace(case, scored=replace(case.scored, readings=readings))).trends.panels[1]
     heights = [np.ptp(np.concatenate(marks(each, Lines, BLUE)[0].paths)[:, 1]) for each in (drawing, clean)]
     assert heights[0] > 0.85 * heights[1]
-    assert len(marks(drawing, Dots, AMBER)[0].points) > len(marks(clean, Dots, AMBER)[0].points)
+    assert off_the_scale(drawing) > off_the_scale(clean)
 
 
 def test_the_log_and_maintenance_are_marked_where_they_happened():

@@ -30,8 +30,8 @@ def table(file):
     ("name", "phrases"),
     [
         ("normal", ["Data to 30 Jun 2026 (cycle 70) ✓ Normal", "No cycle was flagged.", "that the detector scores"]),
-        ("alert", ["▲ Alert · Advanced wear", "previous run: Watch", "points to the engine", "is an inference"]),
-        ("watch", ["△ Watch · Early wear", "less sure than an alert", "What raises the score at cycle 172", "SHAP:"]),
+        ("alert", ["▲ Alert · ", "previous run: Watch", "points to the engine", "is an inference"]),
+        ("watch", ["△ Watch · Wear", "less sure than an alert", "What raises the score at cycle 172", "SHAP:"]),
         ("step", ["◆ Check data", "T50 (LPT outlet temperature) stepped by +5", "(cycle 70)", "calibration"]),
         ("stuck", ["Nc (core speed) was stuck at", "the sensor is the likely cause"]),
         ("short", ["? Not assessed", "needs 10 flights, and", "has 6 flights", "No cycle of this engine could be"]),

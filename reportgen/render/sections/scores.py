@@ -34,7 +34,7 @@ def score_context(story: Story) -> ScoreContext:
     context, significant = story.page.context, story.page.language.significant
     key = [
         ("– –", d.RED, _("Flag threshold %(value)s", value=significant(context.threshold))),
-        ("···", d.AMBER, _("Watch threshold %(value)s", value=significant(context.watch_threshold))),
+        ("···", d.DARK_AMBER, _("Watch threshold %(value)s", value=significant(context.watch_threshold))),
     ]
     key += [("•", d.RED, _("Flagged cycle"))] if scored.flagged.any() else []
     key += [("···", d.PURPLE, _("Score with faulty readings set aside"))] if np.isfinite(judged).any() else []
