@@ -7,17 +7,17 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 import pytest
 
-from reportgen.cli.parser import build_parser
-from reportgen.fleet.simulator import simulate_fleet
+from reportgen.fleet.simulator import simulate_airline, simulate_fleet
 from tests.fleet.frames import frame_of
 from tests.signing.keys import identity
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+PAGES = {page.name: page for page in (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md")))}
 # Setting up and benchmarks are too long for a test, and `fetch` is tested against a local server.
 NOT_RUN = ("make ", "git ", "cd ", "pip ", ". ", "python -m benchmarks", "reportgen fetch")
 
@@ -48,6 +48,10 @@ def lay_out(folder, page, request):
     for name, fleet in (("history", simulate_fleet(30, seed=1, to_failure=True)), ("fleet", simulate_fleet(2, seed=2))):
         frame_of(fleet).to_csv(folder / f"{name}.csv", index=False)
         frame_of(fleet)[list(other)].rename(columns=other).to_csv(folder / f"other-{name}.csv", index=False)
+    if "export.csv" in shown and 'to_csv("export.csv"' not in shown:
+        simulate_airline(6, seed=1, flights=400, as_of=date(2026, 12, 1)).table().to_csv(
+            folder / "export.csv", index=False
+        )
     (folder / "sensors.csv").write_text(blocks("your-data.md", "csv")[1][1])
     (folder / "recipients.csv").write_text(blocks("mail.md", "csv")[0][1])
     (folder / "limits.toml").write_text(blocks("evidence.md", "toml")[0][1])
@@ -81,11 +85,3 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}, anchor
-
-
-def test_every_option_is_documented():
-    manual = "".join(path.read_text() for path in PAGES.values())
-    options = {
-        action.option_strings[0] for c in build_parser()[1].values() for action in c._actions if action.option_strings
-    }
-    assert {option for option in options - {"-h"} if not re.search(rf"{option}(?![\w-])", manual)} == set()

@@ -38,18 +38,22 @@ def statuses(found):
     return {each.status for each in found}
 
 
-def test_healthy_engines_old_and_new_are_normal_and_their_washes_are_recoveries(assess):
+def test_healthy_engines_old_and_new_are_normal(assess):
     airline = simulate_airline(16, seed=8, flights=1500, mark_washes=False)
     found = assess(airline.fleet)
     assert statuses(found) == {Status.NORMAL}
     assert not any(event.raised_cycle for each in found for event in each.events)
-    washes = [(each, wash) for each in found for wash in airline.truth[each.engine].washes if wash < each.last_cycle]
-    seen = [
-        any(event.kind is EventKind.RECOVERY and abs(event.first_cycle - wash) < 30 for event in each.events)
-        for each, wash in washes
-        if wash > each.last_cycle - 1500
-    ]
-    assert np.mean(seen) > 0.5
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_a_wash_is_a_recovery_and_is_not_flagged(assess, marked):
+    fleet = fly(Fault("gas_path", LAST - 30, moves={"egt": -14, "fuel_flow": -1, "n2": 0.17}), washes=()).fleet
+    histories = tuple(replace(each, washes=(LAST - 30,) * marked) for each in fleet.histories)
+    for found in assess(replace(fleet, histories=histories)):
+        (event,) = found.events
+        assert (found.status, found.flagged_cycles, event.kind) == (Status.NORMAL, 0, EventKind.RECOVERY)
+        assert event.marked == marked
+        assert {move.feature: move.size for move in event.moves}["egt@cruise"] == pytest.approx(-14, rel=0.25)
 
 
 @pytest.mark.parametrize(

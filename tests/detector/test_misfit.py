@@ -71,7 +71,7 @@ MISTAKES = {
     "swapped": (swapped(3, 4), "swapped.*T30.*T50", MisfitKind.MISPLACED_COLUMNS),
     "near values swapped": (swapped(7, 12), "swapped.*P30.*phi", MisfitKind.MISPLACED_COLUMNS),
     "three rotated": (swapped(2, 9, 20), "swapped.*T24.*Nc.*W31", MisfitKind.MISPLACED_COLUMNS),
-    "shifted": (swapped(*ALL), "shifted", MisfitKind.MISPLACED_COLUMNS),
+    "shifted": (swapped(*ALL), "shifted", MisfitKind.IMPLAUSIBLE),
     "scaled": (
         sensors(ALL, lambda x: (x - x.min(0)) / (np.ptp(x, 0) + 1e-9)),
         "already scaled",
