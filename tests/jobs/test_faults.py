@@ -17,7 +17,7 @@ from reportgen.store.record import read_record
 from reportgen.store.tables import read_table
 from tests import commands, outside
 
-RUN = ("run", "--format", "html", "--jobs", "2")
+RUN = ("run", "--engines", "SIM-101,SIM-102,SIM-103,SIM-105,SIM-107,SIM-108", "--format", "html", "--jobs", "2")
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +29,10 @@ def undisturbed(tmp_path_factory):
 
 def wait_until(condition):
     deadline = time.monotonic() + 300
-    while not condition():
+    while not (found := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.01)
+    return found
 
 
 def done(folder):
@@ -48,7 +49,7 @@ def alive(session):
     return list(filter(is_member, psutil.process_iter()))
 
 
-@pytest.mark.parametrize("engines_done", [1, 6])
+@pytest.mark.parametrize("engines_done", [1, 4])
 def test_a_killed_run_continues_with_the_remaining_engines(tmp_path, undisturbed, engines_done):
     process = commands.start(*RUN, "--out", tmp_path)
     wait_until(lambda: len(done(tmp_path)) >= engines_done)
@@ -76,8 +77,7 @@ def test_work_done_with_other_settings_is_not_reused(tmp_path, undisturbed):
 @pytest.mark.parametrize("engines_done", [0, 2])
 def test_a_killed_worker_costs_nothing(tmp_path, undisturbed, engines_done):
     process = commands.start(*RUN, "--out", tmp_path)
-    wait_until(lambda: commands.workers(process) and len(done(tmp_path)) >= engines_done)
-    commands.workers(process)[0].kill()
+    wait_until(lambda: len(done(tmp_path)) >= engines_done and commands.workers(process))[0].kill()
     finished = commands.finish(process)
     assert finished.returncode == 0, finished.stderr
     assert "Traceback" not in finished.stderr

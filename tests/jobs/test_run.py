@@ -186,20 +186,28 @@ def test_a_run_of_a_later_format_is_refused_by_name(demo_run, tmp_path):
 
 def test_a_detector_is_found_again_by_content_and_settings_not_by_name(files, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # Only whether it trains matters here, and the weekly tests train for real.
+    monkeypatch.setattr(
+        "reportgen.training.train.train_detector", lambda *_: reportgen.open_detector(files / "detector")
+    )
     training = frame_of(simulate_fleet(4, seed=9, to_failure=True))
     training.to_csv("train.csv", index=False)
     training.to_csv("renamed.tsv", index=False, sep="\t")
 
-    def detector_of(file, **options):
-        recipe = {"recipe": "classic", "histories": "failed", "window": 3}
-        return reportgen.evaluate(files / "fleet.csv", train=file, **recipe, **options).record.detector_id
+    def detectors_after(data=files / "fleet.csv", **options):
+        reportgen.evaluate(data, **options)
+        return len(list(tmp_path.glob("models/*")))
 
-    first = detector_of("train.csv")
-    assert detector_of("renamed.tsv") == first
-    assert len(list(tmp_path.glob("models/*"))) == 1
-    assert detector_of("train.csv", threshold=0.5) != first
+    assert detectors_after(train="train.csv", histories="failed") == 1
+    assert detectors_after(train="renamed.tsv", histories="failed") == 1
+    assert detectors_after(train="train.csv", histories="failed", threshold=0.5) == 2
     training.assign(sensor4=training.sensor4 + 0.5).to_csv("train.csv", index=False)
-    assert detector_of("train.csv") != first
+    assert detectors_after(train="train.csv", histories="failed") == 3
+
+    dated = training.assign(date=pd.Timestamp("2026-01-01") + pd.to_timedelta(training.cycle, "D"))
+    assert detectors_after(dated[dated.cycle < 80], train_until="2026-03-01") == 4
+    assert detectors_after(dated[dated.cycle < 90], train_until="2026-03-01") == 4
+    assert detectors_after(dated[dated.cycle < 90], train_until="2026-03-02") == 5
 
 
 def test_a_run_never_imports_tensorflow(demo_run, tmp_path):
