@@ -13,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 import reportgen
+from benchmarks.airline_files import write_airline
 from benchmarks.processes import REPORTGEN, measure, print_table
 from reportgen.store.record import read_record
 from tests.signing.keys import identity
@@ -62,6 +63,9 @@ def main_jobs(bench):
     published = (*bench.nasa("FD001"), "--model", bench.published())
     measure(REPORTGEN, "run", *fd001, "--out", bench.scratch / "warm")  # fills the caches of compiled code
     top = read_record(bench.scratch / "warm").engines[0].engine
+    history, week, training = write_airline(bench.keep)
+    airline = (history, "--model", bench.detector("airline", "train", training, "--histories", "healthy"))
+    measure(REPORTGEN, "run", *airline, "--out", bench.scratch / "last-week")
     before = bench.yardstick()
     jobs = {
         "FD001, default detector": (REPORTGEN, "run", *fd001),
@@ -70,6 +74,8 @@ def main_jobs(bench):
         "The same on one core": (REPORTGEN, "run", *fd004),
         "One alerting engine": (REPORTGEN, "run", *fd001, "--engines", top),
         "`evaluate` on FD004": (REPORTGEN, "evaluate", *fd004),
+        "An airline: 200 engines × 5,000 flights × 2 snapshots": (REPORTGEN, "run", *airline),
+        "Its next week, with `--previous`": (REPORTGEN, "run", week, "--previous", bench.scratch / "last-week"),
         "`--help`": (REPORTGEN, "--help"),
         "A mistyped option": (REPORTGEN, "run", "--formt"),
     }
@@ -101,11 +107,11 @@ def other_jobs(bench):
     )
     from_python = f"import reportgen; reportgen.run({str(fd001[0])!r}, subset='FD001', model={str(fd001[-1])!r})"
     cold = ("sh", "-c", 'XDG_CACHE_HOME="$PWD" exec "$@"', "sh")  # each job starts in an empty folder
-    measure(REPORTGEN, "run", "--out", bench.scratch / "demo")  # compiles the demo's gradient
+    measure(REPORTGEN, "run", "--out", bench.scratch / "demo")
     jobs = {
         "The demo": (REPORTGEN, "run"),
         "The demo, nothing cached": (*cold, "env", "NUMBA_CACHE_DIR=numba", REPORTGEN, "run"),
-        "FD001, gradient not cached": (*cold, REPORTGEN, "run", *fd001),
+        "The airline demo, training included": (REPORTGEN, "run", "--airline-demo"),
         "FD001 from Python": (sys.executable, "-c", from_python),
         "FD001 in Spanish": (REPORTGEN, "run", *fd001, "--lang", "es"),
         "FD001 from xlsx": (REPORTGEN, "run", workbook, *fd001[-2:]),

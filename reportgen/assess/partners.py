@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.assess.results import Assessment, Event, EventKind, Partner
 from reportgen.fleet.history import Fleet, History
 
-_SAME_TIME_DAYS = 5
+_SAME_TIME_DAYS, _SOON_DAYS = 2, 5
 
 
 def partners_of(fleet: Fleet, engines: Collection[str]) -> set[str]:
@@ -49,7 +49,7 @@ def _tail_on(history: History, day: date) -> str | None:
     if history.dates is None:
         return None
     days = (history.dates.astype("datetime64[D]") - np.datetime64(day)) / np.timedelta64(1, "D")
-    rows = np.flatnonzero((days >= 0) & (days <= _SAME_TIME_DAYS))
+    rows = np.flatnonzero((days >= 0) & (days <= _SOON_DAYS))
     fitting = history.fitting_at(int(history.cycles[rows[0]])) if len(rows) else None
     return fitting.tail if fitting else None
 
