@@ -12,7 +12,7 @@ from reportgen.detector.card import CaveatKind, ThresholdRule
 from reportgen.detector.metrics import evaluate_detection
 from reportgen.detector.validation.misfit import score_checked
 from reportgen.errors import InputError
-from reportgen.explainers.cycle import explain_cycle
+from reportgen.explainers.cycle import explain_window
 from reportgen.explainers.problem import Problem
 from reportgen.fleet.reading.headers import NASA_ORDER
 from reportgen.fleet.reading.read import read_fleet
@@ -262,7 +262,7 @@ def test_a_mean_absolute_error_is_scored_stored_and_explained(model, usual_absol
     expected = np.abs(window - keras.saving.load_model(model)(window[None])).mean()
     assert (detector.card.score, engine.scores[-1]) == ("mae", pytest.approx(expected, rel=1e-5))
     problem = Problem(detector.scorer, detector.reference, detector.threshold, detector.features)
-    explanation = explain_cycle(problem, detector.differentiable, window, "1", 1)
+    explanation = explain_window(problem, window, "1", 1)
     totals = {method: each.by_feature.sum() for method, each in explanation.attributions.items()}
     excess = expected - problem.base_value
     assert [totals["shap"], totals["ig"]] == pytest.approx([excess, excess], rel=0.005)
