@@ -44,8 +44,9 @@ def test_the_same_seed_gives_the_same_detector():
     assert detector.features == FLEET.features[:21]
 
 
-def test_it_trains_on_the_sensors_that_an_export_has(public_data):
+def test_it_trains_on_the_sensors_that_an_export_has_though_a_cell_is_empty(public_data):
     fleet = read_fleet(public_data / "exports" / "dropped_sensors_capped_rul.csv")
+    fleet.histories[0].values[20, 3] = np.nan
     detector = train_detector(fleet, replace(QUICK, threshold=None, histories="failed"))
     assert len(detector.features) == 13
     assert all(engine.flagged[-1] for engine in score_checked(detector, fleet, scaled=False))

@@ -89,8 +89,8 @@ def _min_max(fleet: Fleet, healthy: HealthyModel) -> Scaling:
         rows = scorable_rows(engine)
         where = engine.condition[rows]
         values = (engine.readings[rows] - origin[where] - healthy.trend(engine.settings[rows], where)) / unit[where]
-        low = np.minimum(low, values.min(axis=0, initial=np.inf))
-        high = np.maximum(high, values.max(axis=0, initial=-np.inf))
+        low = np.fmin.reduce(np.vstack([low, values]))
+        high = np.fmax.reduce(np.vstack([high, values]))
     span = np.where(high - low > 0.1 * (healthy.resolution / unit).min(axis=0), high - low, 1)
     return Scaling(origin + low * unit, 1 / (unit * span), removes_trend=conditions.matter)
 
