@@ -78,7 +78,7 @@ def _time_left(story: Story) -> Fact:
     if forecast.cycles_left == 0 and forecast.kind == ForecastKind.LIMIT:
         return Fact(_("Time left"), story.brief.time_left)
     if forecast.cycles_left is None:
-        said = [_("That is the low end of a 90%% interval; the data says little beyond it.")]
+        said = [_("The low end of a 90%% interval.")]
     elif forecast.due_date:
         said = [_("The range is a 90%% interval, and the date is its low end at the engine’s recent use.")]
     else:

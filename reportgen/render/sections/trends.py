@@ -72,4 +72,4 @@ def _chart(story: Story, feature: str, size: Size) -> Drawing:
 
 
 def _axis(story: Story) -> str:
-    return "" if story.recent.is_dated else story.page.language.gettext("The axis counts cycles.")
+    return "" if story.recent.is_dated else story.page.language.gettext("By cycle.")
