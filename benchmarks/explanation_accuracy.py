@@ -1,6 +1,6 @@
 """The three methods against long computations through Keras, on flagged windows of a NASA test file.
 
-python -m benchmarks.explanation_accuracy DATA DETECTOR... [--subset FD001] [--windows 20]
+python -m benchmarks.explanation_accuracy DATA DETECTOR... [--subset FD001] [--windows 20] [--cycles 200]
 """
 
 import argparse
@@ -18,9 +18,7 @@ from reportgen.explainers.ranking import leading_features
 from reportgen.explainers.storing import method_arrays
 from reportgen.explainers.tolerances import disagreements
 
-MOST_CYCLES = 200
 SEEDS = 3
-PLANTED_FAULTS = 60
 FAULT_SIZES = (10, 20, 40)  # noise deviations; the first that raises a flag is used
 
 
@@ -71,7 +69,7 @@ def replays(one, other):
     return not disagreements(method_arrays(one), other)
 
 
-def planted_faults(subject):
+def planted_faults(subject, count):
     """A step on one or two sensors, starting anywhere in a window from the first third of an engine's life."""
     detector, rng = subject.detector, np.random.default_rng(0)
     noisy = np.flatnonzero(detector.healthy.noise.min(axis=0) > detector.healthy.resolution)
@@ -83,7 +81,7 @@ def planted_faults(subject):
         if 20 + detector.window <= row < (len(engine.scores) + engine.history.remaining_life) / 3
     ]
     led = []
-    for trial in range(PLANTED_FAULTS):
+    for trial in range(count):
         engine, row = early[rng.integers(len(early))]
         planted = rng.choice(sensors, 1 + trial % 2, replace=False)
         step = np.zeros_like(engine.readings)
@@ -98,10 +96,14 @@ def planted_faults(subject):
     yield "They lead SHAP / LIME / IG", " / ".join(f"{share:.0%}" for share in np.mean(led, axis=0))
 
 
-def measure(subject, windows):
-    explanations = [explain(subject, *each) for each in subject.flagged[:MOST_CYCLES]]
+def measure(subject, windows, cycles, faults):
+    explanations = [explain(subject, *each) for each in subject.flagged[:cycles]]
     return dict(
-        [*against_truth(subject, explanations[:windows]), *over_cycles(subject, explanations), *planted_faults(subject)]
+        [
+            *against_truth(subject, explanations[:windows]),
+            *over_cycles(subject, explanations),
+            *planted_faults(subject, faults),
+        ]
     )
 
 
@@ -111,7 +113,12 @@ if __name__ == "__main__":
     parser.add_argument("detectors", type=Path, nargs="+")
     parser.add_argument("--subset", default="FD001")
     parser.add_argument("--windows", type=int, default=20, help="how many get a long computation")
+    parser.add_argument("--cycles", type=int, default=200, help="the most flagged cycles to explain")
+    parser.add_argument("--faults", type=int, default=60, help="how many to plant")
     args = parser.parse_args()
-    columns = [measure(Subject(folder, args.data, args.subset), args.windows) for folder in args.detectors]
+    columns = [
+        measure(Subject(folder, args.data, args.subset), args.windows, args.cycles, args.faults)
+        for folder in args.detectors
+    ]
     rows = [(name, *(str(column[name]) for column in columns)) for name in columns[0]]
     print_table(("", *(folder.name for folder in args.detectors)), rows)

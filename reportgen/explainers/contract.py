@@ -37,7 +37,7 @@ class Figure:
         return 1 - error if self.is_fit else error
 
     def shown(self, words: Words, figure: float) -> str:
-        return words.number(figure, 3) if self.is_fit else words.percent(figure, 3 if 0 < figure < 1e-4 else 2)
+        return words.number(figure, 3) if self.is_fit else words.percent(figure, 2)
 
 
 class Check(ABC):
