@@ -13,7 +13,7 @@ LAST_WEEK = "2026-06-24"
 
 
 def write_airline(folder: Path, copies: int = 1) -> tuple[Path, Path, Path]:
-    """The history, its next week, and another airline to train on. One engine in 20 has a shift of about 100 flights."""
+    """The history, its next week, and another airline to train on. One engine in 20 has a recent shift."""
     paths = tuple(folder / f"airline-{name}.csv" for name in (f"history-{copies}", f"week-{copies}", "training"))
     if all(path.exists() for path in paths):
         return paths

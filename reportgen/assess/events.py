@@ -46,8 +46,10 @@ def score_events(episodes: Sequence[Episode], judged: ScoredEngine, healthy: Hea
         yield Event(kind, first, raised, last, moves, level, bool(still))
 
 
-def finding_events(findings: Iterable[Finding], scored: ScoredEngine, unvouched: bool = False) -> Iterator[Event]:
+def finding_events(findings: Sequence[Finding], scored: ScoredEngine, unvouched: bool = False) -> Iterator[Event]:
     """Findings with one span are one event, as the columns of one probe are."""
+    if not findings:
+        return
     noise = dict(zip(scored.features, np.median(scored.noise[-30:], axis=0).tolist(), strict=True))
 
     def move(finding: Finding) -> Move:
@@ -61,7 +63,7 @@ def finding_events(findings: Iterable[Finding], scored: ScoredEngine, unvouched:
     for (first, last, is_current), group in groupby(sorted(findings, key=span), key=span):
         found = list(group)
         moves = tuple(sorted(map(move, found), key=lambda each: -abs(each.in_noise)))
-        raised = int(min(last, cycles[min(cycles.searchsorted(first) + 1, len(cycles) - 1)]))
+        raised = int(min(last, cycles[min(int(cycles.searchsorted(first)) + 1, len(cycles) - 1)]))
         event = Event(EventKind.SENSOR, first, raised, last, moves, Status.CHECK_DATA, is_current)
         is_open = is_current and last == cycles[-1]
         yield (

@@ -11,6 +11,7 @@ from reportgen.detector.level.fillers import is_filler
 from reportgen.detector.results import ScoredEngine, Unscored
 
 _NOISES, _SHARE, _ROUNDING_STEPS = 12.0, 0.05, 2.5  # a change is gross when it passes all three
+_LATEST = 5  # flights, one of which must show the change
 _FIRST_READINGS = 5  # at each operating condition
 
 
@@ -27,7 +28,7 @@ def left_out_changes(scored: ScoredEngine, healthy: HealthyModel) -> tuple[list[
         first = np.take_along_axis(own, np.argsort(np.isnan(own), axis=0, kind="stable")[:_FIRST_READINGS], axis=0)
         usual[condition == index] = np.sort(first, axis=0)[len(first) // 2]
     events, findings = [], []
-    for at in np.flatnonzero((np.abs(values - usual) > _SHARE * np.abs(usual)).any(axis=0)).tolist():
+    for at in np.flatnonzero((np.abs(values - usual) > _SHARE * np.abs(usual))[-_LATEST:].any(axis=0)).tolist():
         known = np.isfinite(changes := values[:, at] - usual[:, at])
         changes, level, cycles = changes[known], usual[known, at], scored.history.cycles[rows][known].tolist()
         noise = _noise(changes, level)

@@ -46,7 +46,7 @@ def abrupt_moves(scored: ScoredEngine, healthy: HealthyModel, findings: list[Fin
         if len(names) > 2 or not theirs:
             findings = [each for each in findings if each not in theirs or each.kind not in _JUMPS]
             kept.append(replace(shift, sizes=_at_reach(shift.sizes, columns, reach[shift.measured])))
-    faulty = np.isin(scored.features, [each.feature for each in findings if each.is_current])
+    faulty = np.isin(scored.features, [each.feature or "" for each in findings if each.is_current])
     return Moves(
         tuple(kept), moves.gross * ((moves.gross != 0).sum() > 2 or not faulty[moves.gross != 0].any())
     ), findings

@@ -129,7 +129,7 @@ def end_to_end(engines: Sequence[ScoredEngine]) -> tuple[Singles, Ints]:
 def windows_at(inputs: Singles, rows: Ints, window: int) -> Singles:
     """The (n, T, F) windows of (rows, F) inputs that end at the given rows, and skip unusable ones."""
     usable = np.flatnonzero(~np.isnan(inputs[:, 0]))
-    return inputs.take(usable[usable.searchsorted(rows)[:, None] + np.arange(1 - window, 1)], axis=0)
+    return np.asarray(inputs.take(usable[usable.searchsorted(rows)[:, None] + np.arange(1 - window, 1)], axis=0))
 
 
 def _batches(engines: Sequence[ScoredEngine]) -> Iterator[Singles]:
@@ -191,7 +191,7 @@ def _against_own_level(
     expected, noise, outside = expect(healthy.level.phases, settings)
     deviations = np.where(is_filler(readings, expected, noise), np.nan, (readings - expected) / noise)
     level, departures, moves = follow_level(history, deviations, healthy.level.dynamics, healthy.level.habits)
-    usable = np.isfinite(deviations).any(axis=1)
+    usable = np.asarray(np.isfinite(deviations).any(axis=1))
     inputs = np.clip(departures * (scaling.gain * healthy.noise), *(scaling.clip or (-FARTHEST, FARTHEST)))
     return ScoredEngine(
         history=history,

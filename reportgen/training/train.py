@@ -28,7 +28,7 @@ def train_detector(fleet: Fleet, options: TrainingOptions, progress: Progress = 
         if options.recipe == "default" and histories == "healthy":
             detector = train_in_service(fleet, options, progress)
         else:
-            fleet = without_glitches(fleet)
+            fleet = without_glitches(fleet, gross_only=options.recipe == "classic")
             recipe = train_classic if options.recipe == "classic" else train_default
             detector = recipe(with_known_ends(fleet), options, progress)
         detector = complete(detector, fleet, options.seed)

@@ -85,7 +85,7 @@ def _plain_faults(scored: ScoredEngine, healthy: HealthyModel) -> list[Finding]:
     findings = gap_findings(scored, fillers)
     for phase in healthy.level.phases if healthy.level else ():
         rows = np.flatnonzero(np.isfinite(scored.expected[:, phase.columns[0]]))
-        cells = np.ix_(rows, phase.columns)
+        cells = np.ix_(rows, np.array(phase.columns))
         readings = np.where(fillers[cells], np.nan, scored.readings[cells])
         repeats = np.broadcast_to(healthy.coupling.repeats[0, phase.columns], readings.shape)
         for stuck in find_stuck(readings, scored.expected[cells], scored.noise[cells], repeats):

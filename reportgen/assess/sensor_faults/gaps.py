@@ -24,16 +24,12 @@ def gap_findings(scored: ScoredEngine, fillers: Bools | None = None) -> list[Fin
         if not np.convolve(lost, np.ones(_FEWEST_FILLERS), "same").max() >= _FEWEST_FILLERS:
             continue
         spans = runs(lost)
-        # After an empty cell, how often the next is empty too. Outages count as short ones, and so hide no later one.
-        again = sum(min(stop - start, 4) - 1 for start, stop in spans[:-1]) / (
-            3 + sum(min(b - a, 3) for a, b in spans[:-1])
-        )
+        # How often an empty cell is followed by another. An outage counts as a short run, and so hides no later one.
+        earlier = np.minimum([stop - start for start, stop in spans[:-1]], 4)
+        again = (earlier - 1).sum() / (np.minimum(earlier, 3).sum() + 3)
         fewest = max(_FEWEST_EMPTY, math.log(_CHANCE) / math.log(max(again, 1e-9)))
-        findings += [
-            Finding(
-                FindingKind.GAPS, scored.features[column], *cycles[[start, stop - 1]].tolist(), None, stop == len(lost)
-            )
-            for start, stop in spans
-            if stop - start >= fewest or fillers[start:stop, column].sum() >= _FEWEST_FILLERS
-        ]
+        for start, stop in spans:
+            if stop - start >= fewest or fillers[start:stop, column].sum() >= _FEWEST_FILLERS:
+                first, last, name = int(cycles[start]), int(cycles[stop - 1]), scored.features[column]
+                findings.append(Finding(FindingKind.GAPS, name, first, last, None, is_current=stop == len(lost)))
     return findings

@@ -92,7 +92,7 @@ def condition_names(fleet: Fleet, features: Sequence[str], values: Floats) -> tu
     """Of these columns, the settings that have values, or else the sensors that can stand in for them."""
     present = np.flatnonzero(np.isfinite(values).any(axis=0))
     names = tuple(features[column] for column in present if fleet.catalogue[features[column]].is_setting)
-    return names or tuple(features[present[column]] for column in stand_in_settings(values[:, present]))
+    return names or tuple(features[int(present[column])] for column in stand_in_settings(values[:, present]))
 
 
 def fit_healthy(fleet: Fleet, features: tuple[str, ...], early_fraction: float) -> HealthyModel:

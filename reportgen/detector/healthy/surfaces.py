@@ -42,7 +42,7 @@ def robust_spread(values: Floats) -> Floats:
 
 def differences(values: Floats, engines: Ints) -> Floats:
     """Between each engine's successive rows."""
-    return np.diff(values, axis=0)[np.diff(engines) == 0]
+    return np.asarray(np.diff(values, axis=0)[np.diff(engines) == 0])
 
 
 def fit_trimmed(terms: Floats, values: Floats) -> Floats:
@@ -50,7 +50,7 @@ def fit_trimmed(terms: Floats, values: Floats) -> Floats:
 
     def errors_of(kept: Bools) -> tuple[Floats, Floats]:
         moments = terms[kept].T @ terms[kept] + _RIDGE * len(terms) * np.eye(terms.shape[1])
-        coefficients = np.linalg.solve(moments, terms[kept].T @ values[kept])
+        coefficients = np.asarray(np.linalg.solve(moments, terms[kept].T @ values[kept]), np.float64)
         errors = values - terms @ coefficients
         return coefficients, (np.abs(errors) / (robust_spread(errors) + 1e-12)).max(axis=1)
 

@@ -27,8 +27,8 @@ def recovering(steps: Floats, moved: Bools, mark: str | None, dynamics: Dynamics
     # Work on one module can move another's sensor the wrong way, but a wash excuses no vibration.
     linked = worse & related[better].any(axis=0)
     if _size(steps * linked) > gain:
-        return better & ~related[worse].any(axis=0)
-    return better | either | linked
+        return np.asarray(better & ~related[worse].any(axis=0))
+    return np.asarray(better | either | linked)
 
 
 def is_sensors_own(steps: Floats, errors: Floats, moved: Bools, dynamics: Dynamics, habits: Habits) -> bool:

@@ -70,7 +70,7 @@ class Shifts:
 
     def threatening(self, row: int) -> Floats:
         """(S,) the way that each sensor went, if several moved grossly at this very row and it is no recovery."""
-        ways = self._track.gross[row].astype(np.float64)
+        ways: Floats = self._track.gross[row].astype(np.float64)
         if row and ways.any():
             before = self._track.level[row - 1]
             steps = self._dynamics.by_sensor(self._track.deviations[row] - before)
@@ -84,7 +84,7 @@ class Shifts:
         if self._habits:
             return recovering(steps, moved, self._mark_near(row), self._dynamics, self._habits)
         level = self._dynamics.by_sensor(before)[moved]
-        return moved & (np.square(level + steps[moved]).sum() < np.square(level).sum())
+        return moved & bool(np.square(level + steps[moved]).sum() < np.square(level).sum())
 
     def _joined(self, change: Change | None) -> Change:
         """Changes a few flights apart are one, whose sensors were not all noticed at once."""
@@ -193,7 +193,7 @@ class Shifts:
             back = (sizes + errors <= np.maximum(peak / 4, np.clip(peak / 2, noise / 2, noise)))[:, own].all(axis=1)
             if episode.watch is None:
                 back |= (total < WATCH_SIZE) & (np.arange(rows.start, rows.stop) > episode.latest + _PATIENCE)
-            count = int(back.argmax()) if back.any() else len(back)
+            count = int(back.argmax()) if back.any() else len(total)
             for name, least in (("watch", WATCH_SIZE), ("alert", ALERT_SIZE)):
                 if getattr(episode, name) is None and (reached := total[:count] >= least).any():
                     setattr(episode, name, rows.start + int(reached.argmax()))

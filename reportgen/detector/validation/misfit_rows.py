@@ -39,8 +39,18 @@ class Comparison:
 def find_misfit(given: Comparison, sensors: Sequence[Feature]) -> tuple[Bools, Misfit | None]:
     """The rows that don't fit, and the cause that accounts for most of their readings."""
     off = given.beyond(12, 0.02)
+    rows = np.zeros(len(off), dtype=np.bool_)
     if not off.any():
-        return np.zeros(len(off), dtype=np.bool_), None
+        return rows, None
+    # Of the rows that are not off, only the first matter: they end whatever has been wrong from the start.
+    telling, known = np.asarray(off.any(axis=1)), np.isfinite(given.readings)
+    telling[[*(known & ~off).argmax(axis=0), (known.all(axis=1) & ~telling).argmax()]] = True
+    part = Comparison(given.readings[telling], given.level[telling], given.spread[telling])
+    rows[telling], misfit = _find_misfit(part, off[telling], sensors)
+    return rows, misfit
+
+
+def _find_misfit(given: Comparison, off: Bools, sensors: Sequence[Feature]) -> tuple[Bools, Misfit | None]:
     units = _other_units(given, sensors)
     causes = {
         MisfitKind.ALREADY_SCALED: _scaled(given),
