@@ -71,7 +71,7 @@ def import_detector(
         training, ending = settle_histories(training, histories)
     if any(history.remaining_life is not None for history in training.histories):
         caveats.append(Caveat(CaveatKind.MAY_HAVE_SEEN_ENGINES))
-    training = without_glitches(training)
+    training = without_glitches(training, gross_only=True)
     fraction = healthy_fraction_for(ending)
     healthy = _healthy_model(training, names, 1.0 if ending == "healthy" else EARLY_LIFE, scaled)
     affine = Scaling.affine(used.centre, used.gain, healthy.conditions, used.clip)
