@@ -27,7 +27,7 @@ from reportgen.pipeline.recording import (
 from reportgen.pipeline.result_files import HEADERS, table_parts
 from reportgen.pipeline.results import Analysis
 from reportgen.pipeline.schedule import Production
-from reportgen.pipeline.starter_log import STARTER_LOG, starter_log
+from reportgen.pipeline.starter_log import starter_log
 from reportgen.progress import Progress
 from reportgen.render.brief import make_briefs
 from reportgen.render.inputs import Context, Look
@@ -35,6 +35,7 @@ from reportgen.render.naming import document_id, file_name
 from reportgen.render.readiness import check_ready
 from reportgen.render.themes.look import load_look
 from reportgen.store.briefs import BRIEFS
+from reportgen.store.finished import STARTER_LOG
 from reportgen.store.record import Document, Settings, encode_json
 from reportgen.store.workspace import Workspace, claim
 

@@ -9,7 +9,6 @@ from reportgen.pipeline.results import Analysis, Engine
 from reportgen.review.results import Standing
 from reportgen.store.tables import csv_lines, guard
 
-STARTER_LOG = "log.csv"
 _COLUMNS = ("engine", "date", "cycle", "event", "note", "by", "finding")
 
 

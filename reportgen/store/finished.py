@@ -6,6 +6,7 @@ from pathlib import Path
 from reportgen.errors import InputError
 from reportgen.store.record import RunRecord, changed_files, read_record
 
+STARTER_LOG = "log.csv"  # it is there to be filled in, and is never handed over
 _NAMES_SHOWN = 5
 
 
@@ -13,7 +14,7 @@ def read_finished(run: Path) -> RunRecord:
     record = read_record(run)
     if record.kind != "run":
         raise InputError(f"{run} holds an evaluation, not a finished run with reports. Use `reportgen run` first.")
-    if changed := changed_files(run, record):
+    if changed := [name for name in changed_files(run, record) if name != STARTER_LOG]:
         raise _changed(run, changed)
     return record
 

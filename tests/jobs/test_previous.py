@@ -159,9 +159,13 @@ def test_a_removed_engine_is_off_the_list_until_it_flies_again(first, tmp_path):
 def test_the_starter_log_reads_back_empty_and_filled_in(first, tmp_path):
     starter = first.folder / "log.csv"
     assert standings(reportgen.evaluate(previous=first, log=starter, out=tmp_path / "1"))["A"] == "open"
-    filled = tmp_path / "filled.csv"
+    filled = shutil.copytree(first.folder, tmp_path / "first") / "log.csv"
     filled.write_text(starter.read_text().replace(f"{FIRST},,,,", f"{FIRST},acknowledged,Pedido el módulo,JB,", 1))
-    week = run(None, tmp_path / "2", previous=first, log=filled, engines="A")
+    assert reportgen.mail(
+        filled.parent, sender="a@example.org", to="b@example.org", ledger=tmp_path / "ledger"
+    ).messages
+    assert reportgen.verify(reportgen.package(filled.parent, tmp_path / "evidence.zip")).passed
+    week = run(None, tmp_path / "2", previous=filled.parent, log=filled, engines="A")
     assert standings(week)["A"] == "in_hand"
     assert "acknowledged,Pedido el módulo,JB" in (week.folder / "log.csv").read_text()
 
