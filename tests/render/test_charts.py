@@ -161,3 +161,13 @@ def test_a_heatmap_puts_sensors_in_rows_and_red_where_the_score_rises(page):
     pixels = attributions.heatmap(page, "", cells, 1, "abc", "1234").shapes[0].pixels.astype(int)
     redness = pixels[:, :, 0] - pixels[:, :, 2]
     assert redness[0, 3] > 50 > abs(redness[0, 0]) > -50 > redness[2, 0]
+
+
+def test_an_alert_is_shaded_from_its_own_onset_and_the_watch_before_it_as_a_watch():
+    case = cases.engine_case("alert")
+    life = report_of(case).trends.panels[1]
+    first, last = map(float, life.data["span"].split())
+    [edge] = marks(life, Areas, RED)
+    start = first + min(outline[0][0] for outline in edge.outlines) * (last - first)
+    assert start == pytest.approx(case.assessment.onset_cycle, abs=1)
+    assert case.assessment.events[-1].first_cycle < start - 10

@@ -58,7 +58,10 @@ def marks_of(page: Page, history: History, found: Assessment) -> Marks:
     ]
     for event in found.events:
         own = tuple(move.feature for move in event.moves if event.kind in (EventKind.LIMIT, EventKind.SENSOR))
-        spells += [(event.level, event.first_cycle, event.last_cycle, own)] if event.level in _TINTS else []
+        # An event has its worst level only; its episodes tell when it was a watch and when an alert.
+        has_episodes = any(event.first_cycle <= each.first_cycle <= event.last_cycle for each in found.episodes)
+        if event.level in _TINTS and (own or not has_episodes):
+            spells.append((event.level, event.first_cycle, event.last_cycle, own))
     bands = [
         Band(int(first), int(last), *_TINTS[level], page.names.status(level), features)
         for level, first, last, features in sorted(spells, key=lambda spell: list(_TINTS).index(spell[0]))

@@ -61,6 +61,9 @@ def _what_moved(story: Story) -> Fact:
     if not brief.amounts:
         return Fact(_("Since"), "", brief.since)
     since = _("Since %(when)s.", when=brief.since) if brief.since else ""
+    if reason == Reason.WEAR and story.event and story.event.first_cycle < (story.found.onset_cycle or 0):
+        spans = {"first": story.when(story.event.first_cycle), "status": story.page.names.status(story.found.status)}
+        since = _("Since %(first)s. %(status)s since %(when)s.", when=brief.since, **spans)
     if reason == Reason.GAPS:
         return Fact(_("No readings"), brief.amounts, since)
     is_stuck = reason == Reason.SENSOR and any(each.kind == FindingKind.STUCK for each in story.current[:1])

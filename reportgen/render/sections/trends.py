@@ -38,7 +38,7 @@ def trends(story: Story) -> Trends | None:
         for each in shown:
             life = trend_chart(story.page, story.traces[each], story.life, story.marks, "beside", _("Whole history"))
             panels += [_chart(story, each, "large"), life]
-        span = _("The large charts show the last %(count)s flights.", count=len(story.recent.cycles))
+        span = _("Large: the last %(count)s flights.", count=len(story.recent.cycles))
     traces = [story.traces[each] for each in shown]
     band = _("Its usual band") if story.page.context.follows_own_level else _("Healthy band")
     key: Key = [("•", d.LIGHT_BLUE, _("One flight")), ("—", d.BLUE, _("Smoothed"))]
