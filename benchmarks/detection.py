@@ -33,7 +33,13 @@ from reportgen.training.train import train_detector
 PUBLISHED_RECALL = {"FD001": 0.981, "FD002": 0.799, "FD003": 1.0, "FD004": 0.725}
 FOLDS = 5
 SPLITS, SPLIT_ENGINES, SPLIT_SUBSET = 8, 60, "FD003"
-VARIANTS = {"": TrainingOptions(), "classic": TrainingOptions(recipe="classic")}
+VARIANTS = {
+    "": TrainingOptions(),
+    "classic": TrainingOptions(recipe="classic"),
+    "seed1": TrainingOptions(seed=1),
+    "seed2": TrainingOptions(seed=2),
+}
+NEAREST_ITS_TARGET = "FD004"  # the only subset that is also trained with other seeds
 
 
 def _archive() -> Path:
@@ -127,7 +133,8 @@ def cross_validation_rows(subset: str, keep: Path | None) -> Iterable[list[str]]
 
 def test_file_rows(subset: str, keep: Path | None) -> Iterable[list[str]]:
     fleet = read_fleet(_archive(), subset=subset)
-    detectors = {variant or "default": detector(subset, keep, variant) for variant in VARIANTS}
+    variants = VARIANTS if subset == NEAREST_ITS_TARGET else ("", "classic")
+    detectors = {variant or "default": detector(subset, keep, variant) for variant in variants}
     results = {name: _scored(trained, fleet) for name, trained in detectors.items()}
     results["no network"] = without_network(detectors["default"], subset, fleet)
     for name, scored in results.items():

@@ -26,7 +26,7 @@ from reportgen.network.arrays import read_network
 from reportgen.network.compiled import KernelError, compiled_scorer
 from reportgen.network.files.keras_file import read_config, read_layers
 from reportgen.network.files.known_layers import require_few_bytes, require_known_layers
-from reportgen.network.scorer import Differentiable, DifferentiableScorer, Score
+from reportgen.network.scorer import DifferentiableScorer, Score
 from reportgen.store.files import replacing
 from reportgen.store.formats import require_format
 
@@ -76,10 +76,6 @@ class Detector:
     @property
     def scorer(self) -> DifferentiableScorer:
         return _scorer(self.model_file, self.card.score, self.parity is not None)
-
-    @property
-    def differentiable(self) -> Differentiable:
-        return self.scorer
 
 
 @dataclass(frozen=True)
