@@ -70,7 +70,7 @@ def test_both_bodies_say_who_needs_attention_what_changed_and_what_is_attached(w
     assert message["Date"] and message["Message-ID"] and "Simulated" in message["Subject"]
     for body in bodies(message):
         for engine in read_record(demo_run).engines:
-            assert (engine.engine in body) == (engine.status != "normal")
+            assert (engine.engine in re.split("(?i)removal plan", body)[0]) == (engine.status != "normal")
         assert "Watch → Alert" in body and "SIM-999" in body
         for name, content in attached(message).items():
             assert name.removesuffix(".pdf") in body and hashlib.sha256(content).hexdigest() in body
