@@ -104,7 +104,7 @@ def policy(subset: str, keep: Path | None) -> Iterator[list[str]]:
         seen = tuple(each for place, each in enumerate(fleet.histories) if place % FOLDS != fold)
         unseen = replace(fleet, histories=fleet.histories[fold::FOLDS])
         made = forecasts(with_life_model(base, replace(fleet, histories=seen), 0), unseen)
-        pairs += zip(unseen.histories, (forecast for _, forecast in made), strict=True)
+        pairs += zip(unseen.histories, (replace(each, horizon=NASA_CAP) for _, each in made), strict=True)
     lives = np.array([history.cycles[-1] for history, _ in pairs])
     removed = np.array([_removal(history, forecast) for history, forecast in pairs])
     failures = int((removed >= lives).sum())

@@ -27,11 +27,10 @@ _NORMAL = np.vectorize(NormalDist().inv_cdf)(_EVEN)
 def to_limit(cycles: Ints, departure: Floats, room: Floats, washes: Ints) -> Course:
     """For one stretch between shop visits. The distance to the limit is `room`, which the conditions leave a healthy
     engine, plus the engine's `departure` from it."""
-    rows = np.flatnonzero(np.isfinite(departure))
-    size, dropped, width, precision = (
-        _SPARSE if len(rows) > 15 and np.median(np.diff(cycles[rows[:16]])) > 3 else _DENSE
-    )
-    rows = rows[: len(rows) // size * size].reshape(-1, size)
+    known = np.flatnonzero(np.isfinite(departure))
+    is_sparse = len(known) > 15 and np.median(np.diff(cycles[known[:16]])) > 3
+    size, dropped, width, precision = _SPARSE if is_sparse else _DENSE
+    rows = known[: len(known) // size * size].reshape(-1, size)
     if len(rows) < _SIDE:
         return Course.empty(len(cycles))
     times = (cycles[rows] - cycles[0]).mean(axis=1)
@@ -41,18 +40,10 @@ def to_limit(cycles: Ints, departure: Floats, room: Floats, washes: Ints) -> Cou
     error = precision * noise
     marked = np.isin(np.arange(len(rows)), cycles[rows[:, -1]].searchsorted(washes))
 
-    overall, overall_error = _recent_rate(times, points, error, _MEMORY // 2)
-    least = np.fmax(1.3 * (overall - overall_error), 0)  # washes too slight to see hide some of the fall
-    rate = 2 * least
-    for _ in range(2):  # steps show better once the fall is known, and the fall once they are
-        steps, recovered = _steps(times, points, error, rate)
-        steps &= ~_windows(np.r_[marked, False, False], 5, False).any(axis=1)[2:]  # a marked one counts once
-        rate, rate_error = _rate(times, points, error, steps | marked, noise * _USUAL_RATE)
-        rate = np.where(least > 0, np.maximum(rate, least), rate)
-    recovered &= steps
+    rate, rate_error, recovered = _fall(times, points, error, marked, noise * _USUAL_RATE)
     lasting, lasting_error, period, since, last_trough = _sawtooth(times, points, error, marked, recovered, rate)
-    for count in (36, 12):
-        recent, recent_error = _recent_rate(times, points, error, count)
+    for span in (36, 12):
+        recent, recent_error = _recent_rate(times, points, error, span)
         faster = recent > 1.4 * np.maximum(rate, 0) + 4.5 * recent_error
         rate, rate_error = np.where(faster, recent, rate), np.where(faster, recent_error, rate_error)
         lasting = np.where(faster, 1, lasting)
@@ -104,7 +95,20 @@ def _first_passage(
     trough = np.clip(level - present * wait, 0, _NEVER * loss)
     washes = np.ceil(trough / loss)
     later = wait + washes * period - (washes * loss - trough) / rate
-    return np.minimum(np.where(washes > 0, later, np.clip(level, 0, _NEVER * present) / present), _NEVER)
+    return np.where(washes > 0, later, np.clip(level, 0, _NEVER * present) / present).clip(max=_NEVER)
+
+
+def _fall(times: Floats, points: Floats, error: Floats, marked: Bools, usual: Floats) -> tuple[Floats, Floats, Bools]:
+    """The fall a cycle between washes, its standard error, and the points at which an unmarked wash came."""
+    overall, overall_error = _recent_rate(times, points, error, _MEMORY // 2)
+    least = np.fmax(1.3 * (overall - overall_error), 0)  # washes too slight to see hide some of the fall
+    near_a_mark = np.convolve(marked, np.ones(5))[2:-2] > 0
+    rate = 2 * least
+    for _ in range(2):  # steps show better once the fall is known, and the fall once they are
+        steps, recovered = _steps(times, points, error, rate)
+        rate, rate_error = _rate(times, points, error, (steps & ~near_a_mark) | marked, usual)
+        rate = np.where(least > 0, np.maximum(rate, least), rate)
+    return rate, rate_error, recovered & ~near_a_mark
 
 
 def _steps(times: Floats, points: Floats, error: Floats, rate: Floats) -> tuple[Bools, Bools]:
@@ -167,13 +171,13 @@ def _recent_rate(times: Floats, points: Floats, error: Floats, count: int) -> tu
     return -(across * _windows(points, count, np.nan)).sum(axis=1) / squares, error / np.sqrt(squares)
 
 
-def _windows(values: Floats | Bools, count: int, before: float) -> Floats:
+def _windows(values: Floats, count: int, before: float) -> Floats:
     return sliding_window_view(np.concatenate([np.full(count - 1, before), values]), count)
 
 
 def _recent_sum(values: Floats, count: int | Ints) -> Floats:
     sums = np.concatenate([[0], np.cumsum(values)])
-    return sums[1:] - sums[np.maximum(np.arange(1, len(sums)) - count, 0)]
+    return np.asarray(sums[1:] - sums[np.maximum(np.arange(1, len(sums)) - count, 0)])
 
 
 def _recent_mean(values: Floats, count: int | Ints) -> Floats:

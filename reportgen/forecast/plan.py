@@ -1,6 +1,5 @@
 """The removal plan: engines in the order that they fall due, and how many to expect."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from datetime import date
 
@@ -26,8 +25,7 @@ def make_plan(forecasts: Mapping[str, Forecast], as_of: date | None) -> Plan | N
         return cycles / (forecast.cycles_per_day or usual) - silent
 
     def chance(forecast: Forecast, within: int) -> float:
-        outcomes = forecast.outcomes
-        return bisect_right(outcomes, within, key=lambda cycles: after(forecast, cycles)) / max(len(outcomes), 1)
+        return sum(after(forecast, cycles) <= within for cycles in forecast.outcomes) / max(len(forecast.outcomes), 1)
 
     due = {engine: after(each, each.low or 0) for engine, each in known.items()}
     listed = [engine for engine, each in known.items() if each.cycles_left is not None or due[engine] <= PERIODS[-1]]

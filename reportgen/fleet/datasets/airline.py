@@ -121,13 +121,13 @@ def simulate_airline(
         if not kept.any():
             continue
 
-        seen, wide = cycles[kept], values[kept][:, *zip(*_COLUMNS.values(), strict=True)]
+        seen, wide = cycles[kept], np.column_stack([values[kept, at, column] for at, column in _COLUMNS.values()])
         moves = {_next_seen(seen, [cycle]) or (int(seen[0]),): at for cycle, at in fittings if cycle <= seen[-1]}
         histories.append(
             History(
                 plan.engine,
                 seen,
-                np.ascontiguousarray(wide),
+                wide,
                 dates=days[kept],
                 shop_visits=_next_seen(seen, [plan.shop_visit or 0]),
                 gaps=find_gaps(seen, wide, tuple(_COLUMNS)),
@@ -165,7 +165,8 @@ def _flights(
     day = np.datetime64(as_of) - plan.swap.days_ago
     before = schedule(plan.swap.tail, count + 8 * (plan.swap.days_ago + 2))
     old, new = before[0] < day - 1, now[0] >= day  # the change takes a day
-    times, settings, shared = (np.concatenate([a[old], b[new]])[-count:] for a, b in zip(before, now, strict=True))
+    times = np.concatenate([before[0][old], now[0][new]])[-count:]
+    settings, shared = (np.concatenate([a[old], b[new]])[-count:] for a, b in zip(before[1:], now[1:], strict=True))
     moved = plan.last_cycle + 1 - int(new.sum())
     fittings = [(plan.first_cycle, (plan.swap.tail, plan.swap.position)), (moved, (plan.tail, plan.position))]
     return times, settings, shared, fittings

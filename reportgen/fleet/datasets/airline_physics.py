@@ -27,7 +27,7 @@ def fly(year_fraction: Floats, even: Floats, normal: Floats) -> Floats:
     level = _CRUISE_FEET[(even[:, 1] * len(_CRUISE_FEET)).astype(int)]
     altitude = np.column_stack([airport + 250 + 400 * even[:, 2], level])
     mach = np.array([0.25, 0.78]) + np.array([0.014, 0.011]) * normal[:, :2]
-    static = 288.15 - 0.0019812 * np.minimum(altitude, 36089) + np.outer(summer, [10, 4]) + [5.5, 3.5] * normal[:, 2:4]
+    static = 288.15 - 0.0019812 * np.minimum(altitude, 36089) + np.outer(summer, [10, 4]) + normal[:, 2:4] * [5.5, 3.5]
     total = static * (1 + 0.2 * mach**2)
     derated = 96 - 9 * even[:, 3] + 0.4 * normal[:, 4]
     corrected_n1 = np.column_stack([derated, 91 + (level - 35000) / 1600 + 1.3 * normal[:, 5]])

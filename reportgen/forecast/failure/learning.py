@@ -16,7 +16,7 @@ from reportgen.forecast.figures import figures_of
 FOLDS = 5
 _ROUND_NUMBERS = np.outer(10.0 ** np.arange(7), [1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6.4, 8]).ravel()
 _MOST_ROWS = 900_000  # of variations on the lives
-_TAIL = 0.063  # of one network; the mean of five errs less, and leaves about 0.05 in nested cross-validation
+_TAIL = 0.055  # of one network; with this the mean of five holds 90% at every distance, in nested cross-validation
 _LANDMARKS = 96
 
 
@@ -121,7 +121,7 @@ def _variations(lives: Sequence[_Measured], count: int, rng: np.random.Generator
     for place in np.arange(count) % len(lives):
         life = lives[place]
         if follows_curve[place] and rng.random() < 0.85:
-            donor, pace = lives[rng.choice(donors)], np.exp(rng.normal(0, 0.04))
+            donor, pace = lives[int(rng.choice(donors))], np.exp(rng.normal(0, 0.04))
             ages, end = life.ages, round(life.end * pace)
             rows = np.unique((ages * pace).round().astype(np.int64).clip(1))
             rows = np.arange(rows[0], rows[-1] + 1) if len(ages) > 0.9 * (ages[-1] - ages[0]) else rows

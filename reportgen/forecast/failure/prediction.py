@@ -34,7 +34,7 @@ def to_failure(model: LifeModel, history: History, departures: Floats, condition
         if not made:
             parts.append(Course.empty(len(ages)))
             continue
-        rows, figures, odd = (np.concatenate([each[at] for each in made]) for at in range(3))
+        rows, figures, odd = map(np.concatenate, list(zip(*made, strict=True))[:3])
         parts.append(Course.carried(ages, rows - part.start, figures, made[-1][3], _CARRIED * model.horizon))
         unfamiliar[part] |= np.r_[False, odd][rows.searchsorted(np.arange(part.start, part.stop), "right")]
     return Course.joined(parts), unfamiliar
