@@ -1,6 +1,6 @@
 """Conversions, text and the stock methods."""
 
-from dataclasses import is_dataclass, replace
+from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
 import pytest
@@ -16,9 +16,9 @@ from reportgen.fleet.catalogue import cmapss_catalogue
 from tests.explainers.games import Model, distance, exact_shapley, explain, problem_for, random_case
 
 
-def changed(explanation, method, **fields):
+def changed(explanation, method, **values):
     attributions = explanation.attributions
-    return replace(explanation, attributions={**attributions, method: replace(attributions[method], **fields)})
+    return replace(explanation, attributions={**attributions, method: replace(attributions[method], **values)})
 
 
 @pytest.fixture(scope="module")
@@ -133,7 +133,7 @@ def test_text_gives_each_cross_checks_distance(explanation, cross_checks):
 
 def bits(value):
     if is_dataclass(value):
-        return type(value), bits(vars(value))
+        return type(value), bits({each.name: getattr(value, each.name) for each in fields(value)})
     if isinstance(value, dict | tuple):
         return type(value), [bits(each) for each in (value.items() if isinstance(value, dict) else value)]
     return (value.dtype, value.shape, value.tobytes()) if isinstance(value, np.ndarray) else value
