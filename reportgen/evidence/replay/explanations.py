@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from reportgen.evidence.replay.comparison import SCORE_TOLERANCE, Comparison, Di
 from reportgen.explainers import storing, tolerances
 from reportgen.explainers.game import Game
 from reportgen.explainers.methods import EXPLAINERS
+from reportgen.explainers.ranking import leading_sensors
 from reportgen.explainers.results import CycleExplanation
 from reportgen.pipeline import result_files as files
 from reportgen.pipeline.recording import RESULTS
@@ -42,7 +44,7 @@ def compare_explanations(comparison: Comparison, scored: Mapping[str, ScoredEngi
         with comparison.file(RESULTS + files.ATTRIBUTIONS) as path:
             _attributions(comparison, path, stored)
         with comparison.file(RESULTS + files.ENGINES) as path:
-            _leaders(comparison, path, stored)
+            _leaders(comparison, path, explained, stored)
         with comparison.file(RESULTS + files.CHECKS) as path:
             _checks(comparison, path, explained, stored)
     return sum(map(len, explained.values()))
@@ -97,11 +99,20 @@ def _attributions(comparison: Comparison, path: Path, stored: Mapping[str, Array
             raise DifferenceError(f"gives engine {key[0]} at cycle {key[1]} the wrong {key[2]} value for {key[3]}")
 
 
-def _leaders(comparison: Comparison, path: Path, stored: Mapping[str, Arrays]) -> None:
+def _leaders(
+    comparison: Comparison,
+    path: Path,
+    explained: Mapping[str, Sequence[CycleExplanation]],
+    stored: Mapping[str, Arrays],
+) -> None:
+    """By the stored values, as a near tie may fall the other way in the replay."""
     table, run = read_cells(path, ["engine", "leading_feature"]), comparison.run
     for name, feature in zip(table["engine"], table["leading_feature"], strict=True):
-        leader = run.detector.features[stored[name]["shap"][-1].sum(axis=0).argmax()] if name in stored else ""
-        if feature not in (leader, leader and run.context.catalogue[leader].sensor):
+        leader = ""
+        if name in stored:
+            shap = replace(explained[name][-1].shap, by_feature=stored[name]["shap"][-1].sum(axis=0))
+            leader = leading_sensors(shap, run.detector.features, run.context.catalogue)[0]
+        if feature != leader:
             raise DifferenceError(f"gives engine {name} the leading_feature {feature!r}, not {leader!r}")
 
 
