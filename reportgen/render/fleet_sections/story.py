@@ -52,7 +52,8 @@ class FleetStory:
     def __init__(self, page: Page, case: FleetCase) -> None:
         self.page, self.case, self.language = page, case, page.language
         self.phrases = Phrases(page.language, page.context.catalogue, page.context.follows_own_level)
-        self.engines = sorted(case.engines, key=lambda each: list(Standing).index(standing_of(each)))
+        # An alert that nobody has taken in hand stays above a watch, however new that is.
+        self.engines = sorted(case.engines, key=_place)
         self.attention = [each for each in self.engines if standing_of(each) not in (Standing.QUIET, Standing.REMOVED)]
         drawn = zip(self.engines, trends(page, self.engines), strict=True)
         self.rows = tuple(self._row(rank, engine, trend) for rank, (engine, trend) in enumerate(drawn, 1))
@@ -162,3 +163,8 @@ def _groups(engine: EngineSummary) -> list[str]:
     # Only recent data can show that an engine is normal.
     groups: list[str] = [] if is_missing(engine) and found.status == Status.NORMAL else [found.status]
     return groups + [Status.WATCH] * is_also_on_watch(found) + [MISSING] * is_missing(engine)
+
+
+def _place(engine: EngineSummary) -> tuple[int, int, int]:
+    standing = list(Standing).index(standing_of(engine))
+    return max(standing, list(Standing).index(Standing.OPEN)), list(Status).index(engine.assessment.status), standing
