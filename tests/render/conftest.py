@@ -9,6 +9,7 @@ from reportgen.render.documents import render_engine, render_fleet
 from reportgen.render.themes.look import load_look
 from tests import outside
 from tests.render import cases
+from tests.render.airline import Airline
 
 
 @pytest.fixture(scope="module")
@@ -68,3 +69,8 @@ def awkward_reports(tmp_path_factory):
     for name in ("suspect", "overhauled"):
         _write(folder / "engines" / name, render_engine(context, cases.renamed(cases.engine_case(name))))
     return folder
+
+
+@pytest.fixture(scope="session")
+def airline(airline_detector):
+    return Airline(airline_detector)

@@ -13,7 +13,7 @@ from reportgen.pipeline.analysis import analyse
 from reportgen.render.language import load_language
 from reportgen.render.wording import Names
 from reportgen.store.record import Settings
-from tests.render import airline, cases
+from tests.render import cases
 from tests.render.reading import facts, visible_text
 
 NUMBER = r"[−+]?[\d,]+(?:\.\d+)?"
@@ -60,7 +60,7 @@ def assert_observed_is_raw(html, fleet):
 
 @settings(max_examples=8, phases=[Phase.generate])
 @given(st.sampled_from(KINDS), st.floats(7, 30), st.integers(25, 120), st.floats(25, 85), st.integers(10, 999))
-def test_an_engine_in_service_is_said_to_have_moved_by_what_was_planted(kind, size, age, margin, seed):
+def test_an_engine_in_service_is_said_to_have_moved_by_what_was_planted(airline, kind, size, age, margin, seed):
     """Its margin puts the engine anywhere in the fleet's range, which must not leak into the amounts."""
     plan = AirlineEngine("own", "T", 1, 3001, 3500, margin, (Fault(kind, 3500 - age, size),), washes=())
     simulated = simulate_airline([plan], seed=seed, glitches=0.003)

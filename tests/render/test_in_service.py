@@ -10,16 +10,16 @@ import pytest
 from reportgen.fleet.simulator import AirlineEngine, Fault, simulate_airline
 from reportgen.render.documents import render_engine
 from tests import outside
-from tests.render import airline, cases
+from tests.render import cases
 from tests.render.reading import assert_layout_holds, facts, pages, visible_text
 
 
-def html_of(name):
+def html_of(airline, name):
     context, case = airline.demo_case(name)
     return cases.page_of(case, context)
 
 
-def test_the_first_page_says_what_an_engineer_acts_on_in_order():
+def test_the_first_page_says_what_an_engineer_acts_on_in_order(airline):
     context, case = airline.demo_case("SIM-201")
     first = pages(render_engine(replace(context, formats=("pdf",)), case)["report.pdf"])[0]
     order = ["Alert · Shift, typical of hot-section damage", "is an inference", "SIM-A1, position 1", "What moved"]
@@ -38,13 +38,13 @@ def test_the_first_page_says_what_an_engineer_acts_on_in_order():
         ("SIM-213", ["✓ Normal", "Its last alert ran from", "Core vib +", "Changes are corrected", "Closed at cycle"]),
     ],
 )
-def test_each_kind_of_event_is_told(name, phrases):
-    text = visible_text(html_of(name))
+def test_each_kind_of_event_is_told(airline, name, phrases):
+    text = visible_text(html_of(airline, name))
     assert [phrase for phrase in phrases if phrase not in text] == []
     assert not re.search(r"run of high scores|@|\bnan\b| – of the rise|None\b(?!:)", text)
 
 
-def test_a_sensor_outside_the_score_is_charted_as_read_when_it_moves():
+def test_a_sensor_outside_the_score_is_charted_as_read_when_it_moves(airline):
     fleet = simulate_airline([AirlineEngine("own", "T", 1, 3001, 3200)], seed=4).fleet
     history, spare = fleet.histories[0], replace(fleet.catalogue.features[0], name="spare", symbol="Spare", unit="bar")
     values = np.column_stack([history.values, np.where(history.cycles > 3190, 2.01, 4.03)])
@@ -57,7 +57,7 @@ def test_a_sensor_outside_the_score_is_charted_as_read_when_it_moves():
     assert re.search(rb'data-series="spare".*?bar, as read', html)
 
 
-def test_twenty_thousand_flights_make_a_small_page_and_six_sheets(visit, tmp_path):
+def test_twenty_thousand_flights_make_a_small_page_and_six_sheets(airline, visit, tmp_path):
     plan = AirlineEngine("long", "T", 1, 1, 20_000, 45, (Fault("gas_path", 17_000, 6),), shop_visit=10_000)
     context, case = airline.case_in(simulate_airline([plan], seed=2, missing=0).fleet, "long")
     assert len(case.explanations) > 2500
@@ -72,7 +72,7 @@ def test_twenty_thousand_flights_make_a_small_page_and_six_sheets(visit, tmp_pat
     assert page.locator("#flagged tbody tr").count() == len(case.explanations)
 
 
-def test_the_pdfs_meet_both_standards(tmp_path):
+def test_the_pdfs_meet_both_standards(airline, tmp_path):
     for name, language in (("SIM-201", "es"), ("SIM-206", "en"), ("SIM-213", "es")):
         context, case = airline.demo_case(name)
         pdf = render_engine(replace(context, formats=("pdf",), languages=(language,)), case)["report.pdf"]
