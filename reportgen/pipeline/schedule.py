@@ -77,10 +77,10 @@ class Production:
         """Progress needs the total first, and memory allows only one group's explanations at a time."""
         reused = sum(self._plan(engine).reused for engine in engines if self._journal.files_to_recall(engine))
         self._totals[_EXPLAINING] = sum(engine.assessment.flagged_cycles for engine in engines) - reused
-        if self._totals[_EXPLAINING]:
-            self._advance(_EXPLAINING, 0)
         if reused:
             self._progress.say(f"Flagged cycles explained before: {reused:,}. New: {self._totals[_EXPLAINING]:,}.")
+        if self._totals[_EXPLAINING]:
+            self._advance(_EXPLAINING, 0)
 
     def _groups(self, engines: Sequence[Engine]) -> Iterator[list[Engine]]:
         group: list[Engine] = []
