@@ -21,6 +21,7 @@ _RAMP = 20  # flights within which a change on other sensors continues a shift
 _SETTLED = 3  # flights after which a change is judged once more
 _PATIENCE = 60  # flights for which a change too small to watch is remembered, in case it is the start of a ramp
 _MEASURED_OVER, _MEASURED_BY = 40, 24  # a size is the mean of the last so many of the flights after a change
+_LARGEST_LONE_GAIN = 3.5  # after a smaller wash, the sensors that go along may be lost in their noise
 _ABRUPT_SIZE = 3.0  # of three sensors, or twice this of two
 _ABRUPT_SHARE = 0.8  # of the engine's largest distance from healthy
 
@@ -117,7 +118,8 @@ class Shifts:
         recovered = self._recovering(steps, moved, change.before, change.onset) & rest
         if self._habits:
             leading = moved & (np.abs(steps) > 0.2 * np.abs(steps).max())
-            is_lone = is_sensors_own(steps, change.errors, leading, dynamics, self._habits)
+            is_lone = np.abs(steps).max() > _LARGEST_LONE_GAIN
+            is_lone = is_lone and is_sensors_own(steps, change.errors, leading, dynamics, self._habits)
             recovered &= bool(self._mark_near(change.onset)) or not is_lone
         else:  # a worn engine's readings scatter, and near failure they leap
             least = max(_ABRUPT_SIZE, _ABRUPT_SHARE * np.nanmax(np.abs(change.before), initial=0))
