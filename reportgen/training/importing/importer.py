@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-
 from reportgen.detector.bundle import Detector, scorer_for
 from reportgen.detector.card import Caveat, CaveatKind
 from reportgen.detector.healthy.model import HealthyModel, fit_healthy, require_columns
