@@ -44,8 +44,8 @@ def measure(space: WearSpace, departures: Floats, condition: Ints) -> Wear:
 def spells(wear: Wear, start: int, ages: Ints, horizon: int) -> Iterator[tuple[Ints, Ints]]:
     """The usable rows of the life that begins at row `start`, with their ages, cut at each repair that nobody marked.
 
-    Two flights in a row with much less wear, in a worn engine, are such a repair, after which age says nothing. A leap the other way is
-    left out until it has lasted.
+    Two flights in a row with much less wear, in a worn engine, are such a repair, after which age says nothing.
+    A leap the other way is left out until it has lasted.
     """
     rows = np.flatnonzero(wear.weight[start : start + len(ages)] > 0)
     rows, ages = rows + start, ages[rows]
