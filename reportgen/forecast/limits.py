@@ -95,7 +95,8 @@ def _first_passage(
     trough = np.clip(level - present * wait, 0, _NEVER * loss)
     washes = np.ceil(trough / loss)
     later = wait + washes * period - (washes * loss - trough) / rate
-    return np.where(washes > 0, later, np.clip(level, 0, _NEVER * present) / present).clip(max=_NEVER)
+    sooner = np.clip(level, 0, _NEVER * present) / present
+    return np.asarray(np.where(washes > 0, later, sooner).clip(max=_NEVER))
 
 
 def _fall(times: Floats, points: Floats, error: Floats, marked: Bools, usual: Floats) -> tuple[Floats, Floats, Bools]:

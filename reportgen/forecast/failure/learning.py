@@ -118,7 +118,7 @@ def _variations(lives: Sequence[_Measured], count: int, rng: np.random.Generator
     roughness = np.array([np.square(life.measures - life.curve).mean() for life in lives])
     follows_curve = roughness <= 1.3 * np.median(roughness)
     donors = np.flatnonzero(follows_curve & (roughness >= 0.5 * np.median(roughness)))
-    for place in np.arange(count) % len(lives):
+    for place in (each % len(lives) for each in range(count)):
         life = lives[place]
         if follows_curve[place] and rng.random() < 0.85:
             donor, pace = lives[int(rng.choice(donors))], np.exp(rng.normal(0, 0.04))
