@@ -31,16 +31,6 @@ class Pool:
 
     def run(self, tasks: Sequence[_T]) -> Generator[tuple[_T, Any], None, None]:
         """Each task with its result or Failure, as they finish. They start in the order given."""
-        parts: list[_T] = []
-        for task, result in self._attempt(tasks):
-            if isinstance(result, Failure) and len(smaller := task.parts()) > 1:
-                parts += smaller
-            else:
-                yield task, result
-        if parts:
-            yield from self.run(parts)
-
-    def _attempt(self, tasks: Sequence[_T]) -> Iterator[tuple[_T, Any]]:
         waiting = dict(enumerate(tasks))
         while waiting:
             started: list[int] = []

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
 # Libraries build millions of long-lived objects, which the default threshold has the collector walk again and again.
 # That costs about 8% of a run.
@@ -29,10 +29,6 @@ _one_at_a_time = threading.RLock()  # reused figures and Pango are not safe in a
 class Task(ABC):
     @abstractmethod
     def run(self, shared: Any) -> Any: ...
-
-    def parts(self) -> list[Self]:
-        """Smaller tasks that together do this one's work, so that a failure costs only the part that causes it."""
-        return []
 
 
 @dataclass(frozen=True)

@@ -29,29 +29,26 @@ def test_ctrl_c_waits_for_a_launch_even_if_another_thread_takes_the_signal():
 
 
 def test_a_task_that_raises_or_always_kills_its_worker_fails_alone(tmp_path):
-    class Engines(Task):
-        def __init__(self, *names):
-            self.names = names
+    class Engine(Task):
+        def __init__(self, name):
+            self.name = name
 
         def run(self, folder):
-            if "fatal" in self.names:
-                with (folder / "-".join(self.names)).open("a") as tries:
+            if self.name == "fatal":
+                with (folder / self.name).open("a") as tries:
                     tries.write("x")
                 os.kill(os.getpid(), signal.SIGKILL)
-            if "faulty" in self.names:
+            if self.name == "faulty":
                 raise MemoryError("no room")
             return "done"
-
-        def parts(self):
-            return [type(self)(name) for name in self.names]
 
     others = [str(number) for number in range(60)]
     with open_pool(2, None, preload="os") as pool:
         pool.share(tmp_path)
-        tasks = [Engines("a", "faulty"), *map(Engines, others), Engines("b", "fatal"), *map(Engines, "cdefgh")]
-        results = {task.names: result for task, result in pool.run(tasks)}
-    failures = {("fatal",): Failure("its worker died twice"), ("faulty",): Failure("MemoryError: no room")}
-    assert results == failures | {(name,): "done" for name in (*others, *"abcdefgh")}
+        tasks = [Engine(name) for name in ("faulty", *others, "fatal", *"abcdef")]
+        results = {task.name: result for task, result in pool.run(tasks)}
+    failures = {"fatal": Failure("its worker died twice"), "faulty": Failure("MemoryError: no room")}
+    assert results == failures | dict.fromkeys((*others, *"abcdef"), "done")
     assert (tmp_path / "fatal").read_text() == "xx"
 
 
