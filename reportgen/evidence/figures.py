@@ -18,8 +18,7 @@ from reportgen.evidence.limits import is_met
 from reportgen.evidence.robustness import JUDGED_NOISE_LEVEL, Robustness, measure_robustness
 from reportgen.evidence.validity import Confirmation, Validity, summarise_checks
 from reportgen.fleet.history import LogEntry
-from reportgen.pipeline.recording import RESULTS
-from reportgen.pipeline.result_files import METRICS
+from reportgen.pipeline.recording import RunResult
 from reportgen.pipeline.stored import StoredRun
 
 FORMAT_VERSION = 2
@@ -73,7 +72,8 @@ def measure(run: StoredRun, confirmation: Callable[[], Confirmation | None]) -> 
     scored = [engine.scored for engine in run.analysis.engines.values()]
     statuses = Counter(engine.status for engine in run.record.engines)
     reasons = np.bincount(np.concatenate([engine.unscored for engine in scored]), minlength=len(Unscored))
-    metrics = _recorded_metrics(run)
+    # Not computed afresh: on another processor or release, the dossier could then contradict the run's reports.
+    metrics = RunResult(run.folder, run.record).metrics or {}
     log = [(history.engine, entry) for history in run.fleet.histories for entry in reversed(history.log)]
     figures = Figures(
         format_version=FORMAT_VERSION,
@@ -95,13 +95,6 @@ def measure(run: StoredRun, confirmation: Callable[[], Confirmation | None]) -> 
         for name, limit in (run.record.settings.limits or {}).items()
     )
     return replace(figures, limits=verdicts)
-
-
-def _recorded_metrics(run: StoredRun) -> dict[str, Any]:
-    """Not computed afresh: on another processor or release, the dossier could then contradict the run's reports."""
-    if RESULTS + METRICS not in run.record.outputs:
-        return {}
-    return msgspec.json.decode((run.folder / RESULTS / METRICS).read_bytes(), type=dict[str, Any])
 
 
 def _detection(stored: dict[str, Any]) -> Detection | None:

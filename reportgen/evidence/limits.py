@@ -56,7 +56,7 @@ def read_limits(path: Path | str) -> dict[str, float]:
     return {name: float(given[name]) for name in LIMIT_NAMES if name in given}
 
 
-def is_met(name: str, limit: float, measures: Mapping[str, float | None]) -> bool | None:
+def is_met(name: str, limit: float, measures: Mapping[str, float]) -> bool | None:
     """Whether a limit is met; None when its measure could not be taken."""
     bound, _, measure = name.partition("_")
     value = measures.get(measure)

@@ -15,6 +15,7 @@ from reportgen.explainers.findings import Attribution
 from reportgen.explainers.ranking import leading_of
 from reportgen.parallel.confinement import apart
 from reportgen.parallel.local import ONE_THREAD
+from reportgen.pipeline.recording import RESULTS
 from reportgen.pipeline.result_files import CHECKS as CHECKS_FILE
 from reportgen.pipeline.result_files import EXPLANATIONS
 from reportgen.pipeline.stored import StoredRun
@@ -54,7 +55,7 @@ class Confirmation:
 
 
 def summarise_checks(run: StoredRun) -> Validity | None:
-    table = read_table(run.folder / "results" / CHECKS_FILE)
+    table = read_table(run.folder / RESULTS / CHECKS_FILE)
     if table.empty:
         return None
     checks = []
@@ -98,7 +99,7 @@ def _top_claim(run: StoredRun) -> Claim | None:
             continue
         with np.load(run.folder / path) as arrays:
             cycle, values, cells = int(arrays["cycles"][-1]), arrays["windows"][-1], arrays["shap"][-1]
-        checks = read_table(run.folder / "results" / CHECKS_FILE)
+        checks = read_table(run.folder / RESULTS / CHECKS_FILE)
         row = checks[(checks.engine == engine.engine) & (checks.cycle == cycle)].iloc[0]
         error = float(row.shap_error)
         shap = Attribution("shap", cells.sum(axis=0), cells, None, None, error, error, 0, float(row.score))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import Protocol
@@ -14,7 +13,7 @@ from reportgen.explainers.findings import Attribution, CrossCheck, Findings, Sto
 from reportgen.explainers.game import Game
 from reportgen.explainers.problem import Problem, size_of
 from reportgen.explainers.ranking import leading_of
-from reportgen.explainers.seeding import rng_for
+from reportgen.explainers.seeding import rng_for, seeded_globally
 from reportgen.progress import SILENT, Progress
 
 PERMUTATION_PRECISION = 0.03  # its own relative L2 standard error
@@ -55,8 +54,8 @@ def confirm_by_permutation(problem: Problem, explanation: ShapClaim, progress: P
     """Run shap.PermutationExplainer, with its own masker, until it is precise enough to contradict us."""
     game = Game(problem, explanation.window)
     model = _SourcedModel(game)
-    rounds = []
-    with _seeded_globally(explanation, StockMethod.PERMUTATION) as seed:
+    rounds, seed = [], _seed(explanation, StockMethod.PERMUTATION)
+    with seeded_globally(seed):
         for answer in islice(_permutation_rounds(game, model, seed), BUDGET_ROUNDS):
             rounds.append(answer)
             if len(rounds) >= LEAST_ROUNDS:
@@ -110,7 +109,7 @@ def _kernel(game: Game, explanation: Findings, progress: Progress) -> CrossCheck
 
     switched_on = np.zeros(game.players)
     switched_on[game.varying_players] = 1
-    with _seeded_globally(explanation, StockMethod.KERNEL):
+    with seeded_globally(_seed(explanation, StockMethod.KERNEL)):
         explainer = shap.KernelExplainer(mean_scores, np.zeros((1, game.players)))
         cells = game.spread(explainer.shap_values(switched_on, l1_reg=False, silent=True))
     return _compare(game, StockMethod.KERNEL, cells, explanation.shap, evaluations)
@@ -186,15 +185,3 @@ def _distance(game: Game, theirs: Floats, ours: Floats) -> float:
 
 def _seed(explanation: ShapClaim, method: StockMethod) -> int:
     return int(rng_for(explanation.engine, explanation.cycle, method).integers(2**32))
-
-
-@contextmanager
-def _seeded_globally(explanation: ShapClaim, method: StockMethod) -> Iterator[int]:
-    """shap draws from numpy's global generator, which the caller's notebook may be using too."""
-    state = np.random.get_state()
-    seed = _seed(explanation, method)
-    np.random.seed(seed)
-    try:
-        yield seed
-    finally:
-        np.random.set_state(state)

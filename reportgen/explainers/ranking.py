@@ -24,18 +24,10 @@ def leading_features(attribution: Attribution, features: tuple[str, ...], count:
     return leading_of(attribution.by_feature, features, count)
 
 
-def sensor_totals(attribution: Attribution, features: tuple[str, ...], catalogue: Catalogue) -> dict[str, float]:
-    """Each sensor's value over all its phases, by the catalogue's name, the highest first."""
+def leading_sensors(attribution: Attribution, features: tuple[str, ...], catalogue: Catalogue) -> tuple[str, ...]:
+    """As `leading_features`, but a sensor's phases count together, under the catalogue's name."""
     totals: dict[str, float] = {}
     for feature, value in zip(features, attribution.by_feature.tolist(), strict=True):
         sensor = catalogue[feature].sensor
         totals[sensor] = totals.get(sensor, 0.0) + value
-    return dict(sorted(totals.items(), key=lambda item: -item[1]))
-
-
-def leading_sensors(
-    attribution: Attribution, features: tuple[str, ...], catalogue: Catalogue, count: int = LEADING
-) -> tuple[str, ...]:
-    """As `leading_features`, but a sensor's phases count together."""
-    totals = sensor_totals(attribution, features, catalogue)
-    return leading_of(np.array(list(totals.values())), tuple(totals), count)
+    return leading_of(np.array(list(totals.values())), tuple(totals))

@@ -19,7 +19,7 @@ SNAPSHOT = np.dtype(
         ("cycle", "<i4"),
         ("time", "<M8[s]"),
         *((name, "<u2") for name in ("phase", "tail", "position")),  # places in `Snapshots.labels`
-        *((name, "<i4") for name in ("shop_visit", "wash")),  # as `fleet.marks` codes them
+        *((name, "<i4") for name in ("shop_visit", "wash")),  # as `fleet.reading.marks` codes them
         ("rul", "<f4"),
         ("disputed", "?"),
     ]

@@ -51,7 +51,7 @@ def join(older: Fleet, newer: Fleet) -> Fleet:
         features=grid.features,
         histories=with_column_lives(histories, "rul", notes),
         catalogue=catalogue,
-        sources=kept_sources([*older.sources, *newer.sources]),
+        sources=_kept_sources([*older.sources, *newer.sources]),
         simulated=older.simulated or newer.simulated,
         nasa_subset=newer.nasa_subset or older.nasa_subset,
         notes=tuple(dict.fromkeys(notes)),
@@ -62,7 +62,7 @@ def join(older: Fleet, newer: Fleet) -> Fleet:
     )
 
 
-def kept_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
+def _kept_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
     """Each file once. Beyond the limit, the earliest are known only by their hashes."""
     kept, size = [], 0
     for source in reversed({source: source for source in sources}.values()):

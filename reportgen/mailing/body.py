@@ -9,6 +9,7 @@ from reportgen.mailing.digest import NEEDING_ATTENTION, Digest
 from reportgen.render.language import Language, load_language, shipped_or_english
 from reportgen.render.templating import environment
 from reportgen.render.wording import Names
+from reportgen.review.news import urgency
 from reportgen.review.results import Standing
 from reportgen.store.briefs import Brief, Briefs
 from reportgen.store.record import EngineRecord, RunRecord
@@ -79,7 +80,7 @@ def render_mail(source: Source, digest: Digest, code: str, enclosures: list[Encl
         "previous_run_id": settings.previous_run_id,
         "simulated": record.simulated,
         "nasa_subset": record.nasa_subset,
-        "worst": min((Status(each.status) for each in attention), key=list(Status).index, default=calm),
+        "worst": min((Status(each.status) for each in attention), key=urgency, default=calm),
         "digest": digest,
         "briefs": {e.engine: briefs.get(e.engine) or _plain_brief(language, names, e) for e in engines},
         "groups": {name: [e for e in digest.engines[name] if e.engine in shown] for name in NEEDING_ATTENTION},

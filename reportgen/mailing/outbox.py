@@ -60,14 +60,8 @@ class Outbox:
         limit: int,
     ) -> None:
         """`entries` are the ledger's, and `limit` is the bytes of one message."""
-        self.run, self.record, self.entries, self.sender, self.key, self.limit = (
-            run,
-            record,
-            entries,
-            sender,
-            key,
-            limit,
-        )
+        self.run, self.record, self.entries = run, record, entries
+        self.sender, self.key, self.limit = sender, key, limit
         fleet = fleet_from_files(run / "inputs")
         stored = read_recorded(run, record, BRIEFS) if BRIEFS in record.outputs else b"{}"
         briefs = msgspec.json.decode(stored, type=Briefs)

@@ -247,11 +247,9 @@ class Phrases:
         ngettext = self._language.ngettext
         if forecast.cycles_left is not None:
             return ngettext("%(num)s cycle", "%(num)s cycles", forecast.cycles_left)
-        return (
-            ""
-            if forecast.low is None
-            else ngettext("More than %(num)s cycle", "More than %(num)s cycles", forecast.low)
-        )
+        if forecast.low is None:
+            return ""
+        return ngettext("More than %(num)s cycle", "More than %(num)s cycles", forecast.low)
 
     def interval(self, forecast: Forecast) -> str:
         """`9 to 21`"""
@@ -275,7 +273,7 @@ class Phrases:
         return NextStep(self._language, self._follows_own_level).of(found, leading_event(found), forecast)
 
     def handling(self, handling: Handling | None) -> str:
-        """`In hand: Borescope booked (J. Ortiz, 3 Jan 2027)`, or why that no longer holds."""
+        """`In hand: Borescope booked (Line maintenance, 3 Jan 2027)`, or why that no longer holds."""
         _ = self._language.gettext
         if handling is None or (entry := handling.entry) is None:
             return ""

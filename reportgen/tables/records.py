@@ -12,12 +12,8 @@ from reportgen.tables.opening import open_table
 from reportgen.tables.source import Source
 from reportgen.tables.table import Row, Table, filled_width
 
-_OUTRANK = (
-    "name",
-    "description",
-    "kind",
-    "note",
-)  # beside such a header, a looser one such as "sensor" is just another column
+# Beside such a header, a looser one such as "sensor" is just another column.
+_OUTRANK = ("name", "description", "kind", "note")
 
 
 @dataclass(frozen=True)

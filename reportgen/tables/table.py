@@ -74,9 +74,8 @@ class Table:
                 self._require_one_separator(whole.only(matches(whole[0], r"[,;\t|].*[,;\t|]| .* .* ")), width)
             block = whole.only(whole.rows >= first_row)
             for beyond in block.columns[width:] if self.separator else ():
-                if (is_filled := mapped(beyond, bool, bool)).any() and (
-                    is_filled := is_filled & ~block.comments()
-                ).any():
+                is_filled = mapped(beyond, bool, bool)
+                if is_filled.any() and (is_filled := is_filled & ~block.comments()).any():
                     index = int(is_filled.argmax())
                     count = filled_width([text_at(column, index) for column in block.columns])
                     raise self.error(

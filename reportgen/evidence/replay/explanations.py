@@ -79,9 +79,8 @@ def _row_of(stored: Arrays, row: int, replayed: CycleExplanation) -> Arrays:
 def _attributions(comparison: Comparison, path: Path, stored: Mapping[str, Arrays]) -> None:
     """The table must be the sums of the arrays, which were themselves compared with the replay."""
     table = read_cells(path, ["engine", "method", "feature"], ["cycle", "value"])
-    keys = table.reindex(
-        columns=["engine", "cycle", "method", "feature", "phase"], fill_value=""
-    )  # format 1 has no phase
+    # Format 1 has no phase.
+    keys = table.reindex(columns=["engine", "cycle", "method", "feature", "phase"], fill_value="")
     found = dict(zip(keys.itertuples(index=False, name=None), table["value"], strict=True))
     features = [comparison.run.context.catalogue[name] for name in comparison.run.detector.features]
     expected = {

@@ -14,6 +14,7 @@ from reportgen.detector.results import ScoredEngine
 from reportgen.evidence.replay.comparison import Comparison, DifferenceError, read_cells, reading
 from reportgen.pipeline import result_files as files
 from reportgen.pipeline.recording import RESULTS
+from reportgen.review.news import urgency
 from reportgen.review.results import Standing
 from reportgen.store.record import RECORD_NAME
 
@@ -82,7 +83,7 @@ def _judged_by_other_rules(comparison: Comparison, replayed: pd.DataFrame) -> pd
             raise DifferenceError("has other rows than the replay")
         comparison.require_same(stored, replayed, _OF_THE_INPUTS)
         pairs = zip(stored["engine"], stored["status"], replayed["status"], strict=True)
-        others = sorted((list(Status).index(Status(now)), name, then, now) for name, then, now in pairs if then != now)
+        others = sorted((urgency(Status(now)), name, then, now) for name, then, now in pairs if then != now)
         comparison.remarks.append(f"By this release's rules, {len(others):,} of {len(stored):,} statuses would differ.")
         comparison.remarks += [
             f"  Engine {name}: {then} then, {now} now" for _, name, then, now in others[:_MOST_NAMED]
@@ -126,7 +127,5 @@ def _record(comparison: Comparison, engines: pd.DataFrame) -> None:
     if sorted(each.engine for each in run.record.engines) != sorted(engines["engine"]):
         raise DifferenceError("lists other engines than the inputs hold")
     recorded = as_cells(map(vars, run.record.engines)).sort_values("engine")
-    sensors = {name: run.context.catalogue[name].sensor for name in run.fleet.features}
-    recorded["suspect_feature"] = recorded["suspect_feature"].replace(sensors)  # the table gives no phase
     columns = recorded.columns.intersection(engines.columns).difference(_NOT_REPLAYED, sort=False)
     comparison.require_same(recorded, engines.sort_values("engine"), columns)

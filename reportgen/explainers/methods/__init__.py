@@ -1,4 +1,4 @@
-"""One module for each way of explaining a score. Everything that shows or stores explanations loops over this list."""
+"""The ways of explaining a score. Everything that shows or stores explanations loops over this list."""
 
 from reportgen.explainers.contract import Explainer
 from reportgen.explainers.methods.integrated_gradients import IntegratedGradients

@@ -8,7 +8,7 @@ from reportgen.arrays import Floats, Singles
 from reportgen.explainers.contract import Explainer, Figure, Naming, Words
 from reportgen.explainers.findings import Attribution, Findings
 from reportgen.explainers.game import Game, shares_of
-from reportgen.explainers.marginals import ESTIMATES, sample_round
+from reportgen.explainers.methods.marginals import ESTIMATES, sample_round
 from reportgen.explainers.problem import Problem, size_of
 
 # The norm of the players' standard errors must be within the first of these, and within one of the others.

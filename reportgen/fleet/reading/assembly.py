@@ -52,7 +52,7 @@ def assemble(rows: Rows, layout: Layout, notes: list[str]) -> tuple[Grid, tuple[
 
 
 def without_false_roles(rows: Rows, layout: Layout) -> Layout:
-    """ "Flight" may be a flight's number and no count, and in C-MAPSS's files "phase" is mostly a stage of wear."""
+    """A "flight" may be a flight's number and no count, and in C-MAPSS's files "phase" is mostly a stage of wear."""
     if CYCLE in layout.doubtful and not np.isnat(rows.fields[TIME]).any():
         order = np.lexsort((rows.fields[CYCLE], rows.fields[TIME], rows.engines))
         steps = np.diff(rows.fields[CYCLE][order])[np.diff(rows.engines[order]) == 0]

@@ -165,15 +165,13 @@ class FeatureNames:
 
     def spelled(self, header: str) -> str | None:
         """The feature that airlines spell so, if the catalogue calls it as `data/airline.csv` does."""
-        whole, bare = words(header), words(_BRACKETED.sub("", header))
-        spellings = map(joined, (whole, _without_unit(whole), bare, _without_unit(bare)))
+        spellings = map(joined, _forms(header))
         return next((self._spellings[each] for each in spellings if each in self._spellings), None)
 
     def meaning(self, header: str) -> str | None:
         if header in self._exact:
             return header
-        whole, bare = words(header), words(_BRACKETED.sub("", header))
-        for parts in (whole, _without_unit(whole), bare, _without_unit(bare)):
+        for parts in _forms(header):
             if found := self._find(parts):
                 return found
             for cut in range(1, len(parts)):  # "s2_T24", "T24 LPC outlet temperature"
@@ -185,6 +183,12 @@ class FeatureNames:
         if family := numbered(" ".join(parts)):
             return self._known.get(joined(parts)) or self._known.get(f"{family[0]}{family[1]}")
         return self._known.get(joined(parts)) or self._known.get(_in_any_order(parts))
+
+
+def _forms(header: str) -> tuple[tuple[str, ...], ...]:
+    """Its words, with and without brackets and a unit."""
+    whole, bare = words(header), words(_BRACKETED.sub("", header))
+    return whole, _without_unit(whole), bare, _without_unit(bare)
 
 
 def _in_any_order(parts: Sequence[str]) -> str:

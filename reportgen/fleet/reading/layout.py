@@ -104,10 +104,10 @@ def find_layout(table: Table, given: Catalogue | None, mapping: Mapping[str, str
     if not given and not is_cmapss:
         catalogue = without_doubtful_units(catalogue, outline, columns)
     catalogue = with_stated_units(catalogue, outline, columns, notes)
-    is_shipped = is_cmapss or [feature.name for feature in catalogue.features] == list(
-        names.shipped_rows(names.AIRLINE)
-    )
-    if not is_shipped and (absent := [shown(f.name) for f in catalogue.features if f.name not in columns]):
+    is_airline = [feature.name for feature in catalogue.features] == list(names.shipped_rows(names.AIRLINE))
+    if not (is_cmapss or is_airline) and (
+        absent := [shown(f.name) for f in catalogue.features if f.name not in columns]
+    ):
         notes.append(f"In the catalogue but not in the data: {listed(absent)}.")
     is_loose = CYCLE in columns and DATE in columns and bool(names.role_rank(outline.label(columns[CYCLE]), CYCLE))
     doubts = {CYCLE: is_loose, PHASE: is_cmapss and CYCLE in columns}

@@ -239,7 +239,7 @@ def _read_nasa(
 
 
 def _column_runs(fleet: Fleet) -> list[str]:
-    """ "'s1' to 's21' = sensor1 to sensor21" for C-MAPSS's columns in their order."""
+    """`'s1' to 's21' = sensor1 to sensor21`, for C-MAPSS's columns in their order."""
     places = {feature.name: (feature.is_setting, place) for place, feature in enumerate(fleet.catalogue.features)}
     read = [(shown(column.header), column.meaning) for column in fleet.columns if column.meaning]
 

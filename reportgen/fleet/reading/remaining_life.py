@@ -45,7 +45,7 @@ def read_lives(given: Any) -> Lives:
     """From a path, a sequence in engine order, or a mapping, Series or data frame with ids."""
     if isinstance(given, str | os.PathLike):
         file, lives = open_table(Path(given), lives_in)
-        return Lives(lives.name, lives.values, lives.ids, file.source())
+        return replace(lives, source=file.source())
     if hasattr(given, "columns"):
         from reportgen.tables.frames import frame_table
 
@@ -61,10 +61,10 @@ def read_lives(given: Any) -> Lives:
     else:
         raise InputError(f"rul must be a file, a sequence or a mapping of engine ids, not {type(given).__name__}.")
     try:
-        lives = Lives("rul", [None if value is None else _life(str(value), ".") for value in values])
+        left = [None if value is None else _life(str(value), ".") for value in values]
     except ValueError as error:
         raise InputError(f"rul: {error}") from None
-    return Lives(lives.name, lives.values, None if ids is None else [engine_id(str(id), ".") for id in ids])
+    return Lives("rul", left, None if ids is None else [engine_id(str(id), ".") for id in ids])
 
 
 def lives_in(table: Table) -> Lives:

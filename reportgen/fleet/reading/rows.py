@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from reportgen.arrays import Bools, Dates, Floats
 from reportgen.errors import InputError
 from reportgen.fleet.reading.dates import CLOCK_AT_END, day_and_time, read_dates, seconds_of
+from reportgen.fleet.reading.flights import LABELLED, TIME
 from reportgen.fleet.reading.headers import (
     CYCLE,
     DATE,
@@ -89,8 +90,8 @@ def read_rows(layout: Layout, usual_order: str | None, notes: list[str]) -> Rows
     if DATE in fields:
         codes = fields.pop(DATE)
         days, order = _days(layout, list(reader.days), codes, rows, (fields[CYCLE], engines), usual_order)
-        fields["time"] = days.astype("datetime64[s]")[codes]
-        fields["time"] += fields.pop(_SECONDS)
+        fields[TIME] = days.astype("datetime64[s]")[codes]
+        fields[TIME] += fields.pop(_SECONDS)
     return Rows(ids, engines, fields, labels, blocks, order)
 
 
@@ -145,9 +146,7 @@ class _Reader:
             own = block.only(sound)
             found = self._times(own) if role == DATE else {role: self._coded(own, role, self._coders[role])}
             for name, codes in found.items():
-                self.fields[name].append(
-                    np.zeros(len(sound), np.uint16 if name in (PHASE, TAIL, POSITION) else np.int32)
-                )
+                self.fields[name].append(np.zeros(len(sound), np.uint16 if name in LABELLED else np.int32))
                 self.fields[name][-1][sound] = codes
         limits.require_within(len(self.ids) - 1, limits.ENGINES, "engines", self._table.name)
         limits.require_within(

@@ -11,6 +11,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.detector.results import Detection
+from reportgen.explainers.seeding import seeded_globally
 from reportgen.render.charts import axes
 from reportgen.render.charts import drawing as d
 from reportgen.render.charts.drawing import Drawing, Label, Picture, Pixels
@@ -122,9 +123,7 @@ def shap_summary(language: Language, title: str, values: Floats, inputs: Floats,
     top, bottom = 20, 20 + _SWARM_ROW * len(names)
     across = axes.spanning([0, values.min(), values.max()])
     plot = _bare_axes(round(300 * _SWARM_DENSITY), round((bottom - top) * _SWARM_DENSITY))
-    state = np.random.get_state()  # shap jitters the dots with the global generator
-    np.random.seed(0)
-    try:
+    with seeded_globally(0):  # shap jitters the dots
         shap.plots.beeswarm(
             shap.Explanation(values, data=inputs, feature_names=[str(row) for row in range(len(names))]),
             max_display=len(names),
@@ -136,8 +135,6 @@ def shap_summary(language: Language, title: str, values: Floats, inputs: Floats,
             color_bar=False,
             show=False,
         )
-    finally:
-        np.random.set_state(state)
     zero, *row_rules = plot.lines
     zero.set(color=d.GREY, linewidth=2)
     for rule in row_rules:

@@ -34,7 +34,7 @@ def attention(story: FleetStory) -> tuple[EngineRow, ...]:
 
 @view
 def printed(story: FleetStory) -> Printed:
-    needing, others = story.rows[: len(story.attention)], story.rows[len(story.attention) :]
+    needing, others = attention(story), story.rows[len(story.attention) :]
     uneventful = [row.rank for row in others if not (row.why or row.remarks or row.handling or row.tag) and row.folder]
     spared = set(uneventful[MOST_UNEVENTFUL:])
     tabulated = [*needing, *(row for row in others if row.rank not in spared)][:MOST_PRINTED]

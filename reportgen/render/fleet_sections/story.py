@@ -11,6 +11,7 @@ from reportgen.render.charts.fleet import trends
 from reportgen.render.inputs import EngineSummary, FleetCase
 from reportgen.render.language import NONE
 from reportgen.render.page import Page
+from reportgen.review.news import urgency
 from reportgen.review.results import Standing
 
 MISSING = "missing"
@@ -167,4 +168,4 @@ def _groups(engine: EngineSummary) -> list[str]:
 
 def _place(engine: EngineSummary) -> tuple[int, int, int]:
     standing = list(Standing).index(standing_of(engine))
-    return max(standing, list(Standing).index(Standing.OPEN)), list(Status).index(engine.assessment.status), standing
+    return max(standing, list(Standing).index(Standing.OPEN)), urgency(engine.assessment.status), standing
