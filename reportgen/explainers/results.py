@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, Literal
 from reportgen.arrays import Singles
 from reportgen.explainers import conversions, describing
 from reportgen.explainers.checks import CHECKS
-from reportgen.explainers.findings import Attribution, Findings
+from reportgen.explainers.findings import Findings
 
 if TYPE_CHECKING:
     import pandas as pd
     import shap as shap_library
-
-__all__ = ["Attribution", "CycleExplanation", "FleetSummary"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

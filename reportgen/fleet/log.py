@@ -11,6 +11,7 @@ import numpy as np
 from reportgen.fleet.history import Fleet, History, LogEntry, LogEvent
 from reportgen.fleet.reading.dates import day_and_time, order_naming, read_dates
 from reportgen.fleet.reading.flights import own_marks
+from reportgen.store.tables import unguard
 from reportgen.tables import limits
 from reportgen.tables.cells import engine_id, is_empty, key, loose_id, plain_text, readings_of, shown
 from reportgen.tables.records import Record, read_records
@@ -55,7 +56,7 @@ def with_log(fleet: Fleet, path: str | os.PathLike[str]) -> Fleet:
     latest = np.fmax.reduce(np.array(dated, "datetime64[D]"), initial=np.datetime64("NaT", "D"))
     entries: dict[str, dict[LogEntry, None]] = {engine: {} for engine in histories}
     for row, day in zip(rows, days, strict=True):
-        engine = engine_id(_unguarded(row.cells["engine"]), ".")
+        engine = engine_id(unguard(row.cells["engine"]), ".")
         meant = [histories[engine]] if engine in histories else alike.get(loose_id(engine), [])
         if len(meant) != 1:
             raise row.error("engine", f"the data has no engine {shown(engine)}.")
@@ -115,7 +116,7 @@ def _entry(row: Record, history: History, day: date | None) -> LogEntry:
     event = next((event for event, words in _EVENTS.items() if re.fullmatch(words, key(word))), None)
     if event is None:
         raise row.error("event", f"{shown(word)} is none of {', '.join(LogEvent)}.")
-    note, by = (plain_text(_unguarded(row.cells[name])) for name in ("note", "by"))
+    note, by = (plain_text(unguard(row.cells[name])) for name in ("note", "by"))
     if not is_empty(text := row.cells["cycle"]):
         cycle = min((each for each in readings_of(text).values() if each.is_integer()), default=-1)
         if not 0 <= cycle <= limits.CYCLE:
@@ -136,8 +137,3 @@ def _cycle_before(history: History, event: LogEvent, day: date | None) -> int:
     moment = np.datetime64(day, "D")
     flown = history.cycles[history.dates < moment if event in _MARKS else history.dates <= moment]
     return int(flown[-1] if len(flown) else history.cycles[0] - 1)
-
-
-def _unguarded(text: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from taking a text for a formula."""
-    return text[1:] if re.match(r"'(?:[-=+@\t\r\n']|\s+[-=+@])", text) else text

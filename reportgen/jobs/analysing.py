@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from reportgen.jobs.options.reporting import RunOptions
 from reportgen.jobs.sources import load_sources
-from reportgen.parallel.pool import Pool, open_pool
+from reportgen.parallel.fan_out import Pool
+from reportgen.parallel.pool import open_pool
 from reportgen.pipeline import judging
 from reportgen.pipeline.analysis import analyse, is_large, select_engines
 from reportgen.pipeline.previous import Previous
@@ -32,7 +33,7 @@ def load_analysis(
     )
     memory, kept = previous.memory(fleet) if previous else None, _READINGS_KEPT if pool else 0
     wants_own = pool is None and is_large(fleet)
-    with open_pool(options.jobs, options.scheduler, judging.__name__) if wants_own else nullcontext(pool) as workers:
+    with open_pool(options.jobs, options.scheduler, [judging.__name__]) if wants_own else nullcontext(pool) as workers:
         analysis = analyse(fleet, detector, settings, memory, keep_readings=kept, pool=workers, progress=progress)
     if memory and options.data is not None and _ends(memory) == _ends(analysis.memory):
         progress.say("This data has no flight later than the previous run's.")

@@ -31,9 +31,8 @@ def explain(options: ExplainOptions, progress: Progress) -> CycleExplanation:
     settings = replace(stored.settings, engines=select_engines(stored.fleet, [options.engine]))
     [found] = analyse(stored.fleet, detector, settings, may_refuse=False).engines.values()
     row = _scored_row(found.scored, options.cycle)
-    explanation: CycleExplanation = CycleTask([window_at(found.scored, row)], stored.problem.by_cell).explain(detector)[
-        0
-    ]
+    task = CycleTask([window_at(found.scored, row)], stored.problem.by_cell)
+    explanation: CycleExplanation = task.explain(detector)[0]
     return replace(
         explanation,
         catalogue=catalogue_for(stored.fleet, detector),

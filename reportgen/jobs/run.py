@@ -7,7 +7,8 @@ from reportgen import clock
 from reportgen.evidence.limits import read_limits
 from reportgen.jobs.analysing import load_analysis
 from reportgen.jobs.options.reporting import RunOptions
-from reportgen.parallel.pool import Pool, open_pool
+from reportgen.parallel.fan_out import Pool
+from reportgen.parallel.pool import open_pool
 from reportgen.parallel.worker import Failure
 from reportgen.pipeline import tasks
 from reportgen.pipeline.cases import engine_summary, make_context

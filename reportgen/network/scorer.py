@@ -9,11 +9,6 @@ from reportgen.arrays import Floats, Singles
 Score = Literal["mse", "mae"]  # a window's mean squared, or mean absolute, reconstruction error
 
 
-class Differentiable(Protocol):
-    def gradients(self, windows: Singles) -> Singles:
-        """The gradient of each window's score with respect to its cells, (n, T, F)."""
-
-
 class Scorer(Protocol):
     def scores(self, windows: Singles) -> Floats:
         """The score of each of (n, T, F) windows."""
@@ -22,8 +17,9 @@ class Scorer(Protocol):
         """The network's output for each window."""
 
 
-class DifferentiableScorer(Scorer, Differentiable, Protocol):
-    pass
+class DifferentiableScorer(Scorer, Protocol):
+    def gradients(self, windows: Singles) -> Singles:
+        """The gradient of each window's score with respect to its cells, (n, T, F)."""
 
 
 def mean_error(errors: Singles, score: Score) -> Floats:

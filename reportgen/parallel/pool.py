@@ -10,19 +10,16 @@ from reportgen.errors import InputError
 from reportgen.parallel.fan_out import OneProcess, Pool
 from reportgen.parallel.local import local_backend
 
-__all__ = ["Pool", "open_pool"]
-
 
 @contextmanager
-def open_pool(jobs: int | None, scheduler: str | None, preload: str | Sequence[str]) -> Iterator[Pool]:
+def open_pool(jobs: int | None, scheduler: str | None, preload: Sequence[str]) -> Iterator[Pool]:
     """Local workers import the modules of `preload` at once, while the driver reads and scores."""
     if jobs is not None and jobs < 1:
         raise InputError("--jobs must be 1 or more.")
-    modules = [preload] if isinstance(preload, str) else preload
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r".*tasks (have been successfully executed|which were still being)")
         warnings.filterwarnings("ignore", "A worker stopped while")  # loky replaces one that has grown by 300 MB
-        with _cluster_pool(scheduler) if scheduler else _local_pool(jobs, modules) as pool:
+        with _cluster_pool(scheduler) if scheduler else _local_pool(jobs, preload) as pool:
             yield pool
 
 

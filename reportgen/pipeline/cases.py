@@ -19,10 +19,6 @@ from reportgen.store.record import Settings
 from reportgen.versions import library_versions
 
 
-def make_look(settings: Settings, logo: tuple[str, bytes] | None) -> Look:
-    return Look(settings.organisation, settings.title, settings.fleet_name, settings.paper, logo)
-
-
 def catalogue_for(fleet: Fleet, detector: Detector) -> Catalogue:
     """Without units where the readings are the user's scaled values and the scaler is unknown."""
     if any(caveat.kind == CaveatKind.SCALED_UNITS for caveat in detector.card.caveats):
@@ -99,5 +95,4 @@ def engine_summary(engine: Engine, work: EngineWork) -> EngineSummary:
         forecast=engine.forecast,
         handling=engine.handling,
         fittings=scored.history.fittings,
-        dates=scored.history.dates,
     )

@@ -9,7 +9,8 @@ import numpy as np
 from reportgen.arrays import Ints
 from reportgen.assess.results import Status
 from reportgen.detector.results import ScoredEngine
-from reportgen.explainers.results import Attribution, CycleExplanation
+from reportgen.explainers.findings import Attribution
+from reportgen.explainers.results import CycleExplanation
 from reportgen.parallel.worker import Failure
 from reportgen.pipeline.results import Analysis, Engine
 from reportgen.pipeline.tasks import CycleTask, HealthyTask, LatestTask, SampleTask, Window, WindowTask
@@ -41,10 +42,8 @@ def latest_row(engine: Engine) -> int | None:
     """The last scored row of an engine on watch or in alert, unless it is flagged and so explained anyway."""
     rows = np.flatnonzero(np.isfinite(engine.scored.scores))
     # An alert needs it too: a shift may raise one before any cycle is flagged.
-    is_wanted = (
-        engine.assessment.status in (Status.WATCH, Status.ALERT) and len(rows) and not engine.scored.flagged[rows[-1]]
-    )
-    return int(rows[-1]) if is_wanted else None
+    is_wanted = engine.assessment.status in (Status.WATCH, Status.ALERT) and len(rows)
+    return int(rows[-1]) if is_wanted and not engine.scored.flagged[rows[-1]] else None
 
 
 def _unflagged_rows(scored: ScoredEngine) -> Ints:

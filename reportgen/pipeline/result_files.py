@@ -60,10 +60,6 @@ def table_parts(analysis: Analysis, work: Mapping[str, EngineWork]) -> dict[str,
     return files | ({METRICS: [figures]} if (figures := metrics(analysis)) else {})
 
 
-def tables(analysis: Analysis) -> dict[str, bytes]:
-    return {name: b"".join(parts) for name, parts in table_parts(analysis, {}).items()}
-
-
 def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.9g}"
 

@@ -9,7 +9,7 @@ from contextlib import closing
 from typing import Any
 
 from reportgen.detector.results import ScoredEngine
-from reportgen.parallel.pool import Pool
+from reportgen.parallel.fan_out import Pool
 from reportgen.parallel.worker import Failure, Task
 from reportgen.pipeline.cases import fleet_case, shap_summary
 from reportgen.pipeline.explaining import Explained, Explaining, latest_row, sample_tasks

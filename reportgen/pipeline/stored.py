@@ -17,11 +17,11 @@ from reportgen.parallel.pool import open_pool
 from reportgen.parallel.worker import Failure
 from reportgen.pipeline import tasks
 from reportgen.pipeline.analysis import analyse, judge
-from reportgen.pipeline.cases import make_context, make_look
+from reportgen.pipeline.cases import make_context
 from reportgen.pipeline.explaining import split, window_at
 from reportgen.pipeline.recording import DETECTOR, INPUTS, LOGO
 from reportgen.pipeline.results import Analysis
-from reportgen.render.inputs import Context
+from reportgen.render.inputs import Context, Look
 from reportgen.store.record import RunRecord, Settings, is_intact, read_record
 
 
@@ -53,7 +53,8 @@ class StoredRun:
     def context(self) -> Context:
         record, settings = self.record, self.record.settings
         logo = (settings.logo_type, (self.folder / INPUTS / LOGO).read_bytes()) if settings.logo_type else None
-        context = make_context(self.analysis, record.run_id, record.created, settings, make_look(settings, logo))
+        look = Look(settings.organisation, settings.title, settings.fleet_name, settings.paper, logo)
+        context = make_context(self.analysis, record.run_id, record.created, settings, look)
         return replace(context, versions=record.versions)
 
     def explain(
@@ -66,7 +67,7 @@ class StoredRun:
             windows = [window_at(scored, row) for row in scored.history.cycles.searchsorted(own).tolist()]
             work += split(tasks.CycleTask, windows, by_cell=self.problem.by_cell)
         found: dict[tuple[str, int], CycleExplanation] = {}
-        with open_pool(jobs, None, preload=tasks.__name__) as pool:
+        with open_pool(jobs, None, preload=[tasks.__name__]) as pool:
             pool.share(tasks.Shared(self.detector, self.context))
             for task, result in pool.run(work):
                 if isinstance(result, Failure):

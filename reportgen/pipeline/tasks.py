@@ -14,10 +14,11 @@ from threadpoolctl import ThreadpoolController
 from reportgen.arrays import Floats, Singles
 from reportgen.detector.bundle import Detector
 from reportgen.explainers.cycle import explain_window
+from reportgen.explainers.findings import Attribution
 from reportgen.explainers.methods.integrated_gradients import ig_values
 from reportgen.explainers.methods.shap import shap_values
 from reportgen.explainers.problem import Problem
-from reportgen.explainers.results import Attribution, CycleExplanation
+from reportgen.explainers.results import CycleExplanation
 from reportgen.explainers.seeding import rng_for
 from reportgen.parallel.worker import Task
 from reportgen.render.inputs import Context, EngineCase, FleetCase

@@ -1,6 +1,7 @@
 """An engine in a few phrases, worded once for the fleet's table, the mail and the engine's first page."""
 
 from collections.abc import Sequence
+from datetime import date
 from itertools import groupby
 
 from reportgen.assess.results import Assessment, Event, EventKind, FindingKind, Move, Reason, Status, WearPattern
@@ -167,12 +168,14 @@ class Phrases:
         )
 
     def since(self, found: Assessment) -> str:
-        """`12 Dec 2026 (cycle 3334)`"""
-        _, cycle, day = self._language.gettext, found.onset_cycle, found.onset_date
+        cycle, day = found.onset_cycle, found.onset_date
         if found.reason == Reason.STALE:
             cycle, day = found.last_cycle, found.last_date
-        if cycle is None or found.status == Status.NORMAL:
-            return ""
+        return "" if cycle is None or found.status == Status.NORMAL else self.when(cycle, day)
+
+    def when(self, cycle: int, day: date | None) -> str:
+        """`12 Dec 2026 (cycle 3334)`"""
+        _ = self._language.gettext
         if day is None:
             return _("cycle %(cycle)s", cycle=cycle)
         return _("%(date)s (cycle %(cycle)s)", date=self._language.date(day), cycle=cycle)

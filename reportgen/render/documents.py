@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from reportgen.assess import rules
-from reportgen.render.fleet_sections.fleet import FleetView, fleet_view
+from reportgen.render.fleet_sections.fleet import FleetView
+from reportgen.render.fleet_sections.story import FleetStory
 from reportgen.render.inputs import Context, EngineCase, FleetCase
 from reportgen.render.language import own_name
 from reportgen.render.naming import document_id, file_name
@@ -34,7 +35,7 @@ def render_fleet(context: Context, case: FleetCase) -> dict[str, bytes]:
     for language in context.languages:
         name = document_id(context.run_id, None, language)
         page = Page(context, language, name, fleet_stamp(name, (each.assessment for each in case.engines)))
-        files |= _files(page, fleet_view(page, case), case.attachments)
+        files |= _files(page, FleetView.of(FleetStory(page, case)), case.attachments)
     return files
 
 

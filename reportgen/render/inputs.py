@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal
 
-from reportgen.arrays import Bools, Dates, Floats, Ints
+from reportgen.arrays import Bools, Floats, Ints
 from reportgen.assess.results import Ageing, Assessment, Outcome
 from reportgen.detector.card import ModelCard
 from reportgen.detector.results import Detection, ScoredEngine
-from reportgen.explainers.results import Attribution, CycleExplanation, FleetSummary
+from reportgen.explainers.findings import Attribution
+from reportgen.explainers.results import CycleExplanation, FleetSummary
 from reportgen.fleet.history import Catalogue, ColumnReading, Correction, Fitting, Gap
 from reportgen.forecast.results import Forecast, Plan
 from reportgen.review.results import Change, Handling
-from reportgen.store.briefs import Briefs
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class EngineCase:
     attachments: dict[str, bytes]  # the engine's rows of the result files, by file name
     forecast: Forecast = field(default_factory=Forecast)
     handling: Handling | None = None
-    latest: CycleExplanation | None = None  # of the latest scored cycle, for an engine on watch where it is not flagged
+    latest: CycleExplanation | None = None  # of the latest scored cycle, if it needs attention and is not flagged
     previous: tuple[str, str] | None = None  # the id and folder of the engine ranked before it
     next: tuple[str, str] | None = None
 
@@ -84,16 +84,10 @@ class EngineSummary:
     failed_checks: dict[str, int]  # check → explained cycles that failed it
     outcome: Outcome | None
     report_failed: bool
-    leaders_by_cycle: tuple[tuple[int, tuple[str, ...]], ...]  # each flagged cycle and SHAP's leading features
+    leaders_by_cycle: tuple[tuple[int, tuple[str, ...]], ...]  # each flagged cycle and SHAP's leading sensors
     forecast: Forecast = field(default_factory=Forecast)
     handling: Handling | None = None
     fittings: tuple[Fitting, ...] = ()
-    dates: Dates | None = None
-
-    @property
-    def leading_features(self) -> tuple[str, ...]:
-        """At the last flagged cycle."""
-        return self.leaders_by_cycle[-1][1] if self.leaders_by_cycle else ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,4 +103,3 @@ class FleetCase:
     plan: Plan | None = None
     ageing: Ageing | None = None
     corrections: tuple[Correction, ...] = ()
-    briefs: Briefs = field(default_factory=dict)

@@ -94,9 +94,3 @@ class Names:
             LogEvent.ACKNOWLEDGED: _("Acknowledged"),
             LogEvent.REMOVED: _("Removed"),
         }[event]
-
-    def check(self, name: str) -> str:
-        """One of the keys of `CycleExplanation.checks`."""
-        from reportgen.explainers.checks import CHECKS  # mail uses the other names, and needs no explainer
-
-        return next(check.title(self._language) for check in CHECKS if check.name == name)

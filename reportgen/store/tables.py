@@ -24,6 +24,11 @@ def guard(text: str) -> str:
     return f"'{text}" if _NEEDS_GUARD.match(text) else text
 
 
+def unguard(text: str) -> str:
+    """For a table that people also type into, where an apostrophe may be their own."""
+    return text[1:] if text.startswith("'") and _NEEDS_GUARD.match(text, 1) else text
+
+
 def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
     """Rows without a header, so that parts made apart can be joined. Text must have been through `guard`."""
     lines: list[str] = []

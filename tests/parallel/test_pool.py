@@ -43,7 +43,7 @@ def test_a_task_that_raises_or_always_kills_its_worker_fails_alone(tmp_path):
             return "done"
 
     others = [str(number) for number in range(60)]
-    with open_pool(2, None, preload="os") as pool:
+    with open_pool(2, None, preload=["os"]) as pool:
         pool.share(tmp_path)
         tasks = [Engine(name) for name in ("faulty", *others, "fatal", *"abcdef")]
         results = {task.name: result for task, result in pool.run(tasks)}
@@ -60,7 +60,7 @@ def test_a_workers_log_and_traceback_reach_the_driver_once(jobs, caplog, monkeyp
             return {}["missing"]
 
     monkeypatch.delattr(signal, "pthread_sigmask")  # as on Windows
-    with caplog.at_level(logging.DEBUG, "reportgen"), open_pool(jobs, None, preload="os") as pool:
+    with caplog.at_level(logging.DEBUG, "reportgen"), open_pool(jobs, None, preload=["os"]) as pool:
         assert [result for _, result in pool.run([Faulty()])] == [Failure("KeyError: 'missing'")]
     assert caplog.text.count("falling back to this") == caplog.text.count(", in run\n") == 1
 

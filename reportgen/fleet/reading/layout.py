@@ -105,9 +105,8 @@ def find_layout(table: Table, given: Catalogue | None, mapping: Mapping[str, str
         catalogue = without_doubtful_units(catalogue, outline, columns)
     catalogue = with_stated_units(catalogue, outline, columns, notes)
     is_airline = [feature.name for feature in catalogue.features] == list(names.shipped_rows(names.AIRLINE))
-    if not (is_cmapss or is_airline) and (
-        absent := [shown(f.name) for f in catalogue.features if f.name not in columns]
-    ):
+    absent = [shown(feature.name) for feature in catalogue.features if feature.name not in columns]
+    if absent and not (is_cmapss or is_airline):
         notes.append(f"In the catalogue but not in the data: {listed(absent)}.")
     is_loose = CYCLE in columns and DATE in columns and bool(names.role_rank(outline.label(columns[CYCLE]), CYCLE))
     doubts = {CYCLE: is_loose, PHASE: is_cmapss and CYCLE in columns}

@@ -177,9 +177,8 @@ def over_cycles(page: Page, explanations: Sequence[CycleExplanation]) -> Drawing
     _ = page.language.gettext
     values = np.array([each.shap.by_feature for each in explanations])
     # The last cycle's leader is the one that the other figures name.
-    shown = list(dict.fromkeys([int(values[-1].argmax()), *descending(values.sum(axis=0)).tolist()]))[
-        : len(_LINE_STYLES)
-    ]
+    ranked = dict.fromkeys([int(values[-1].argmax()), *descending(values.sum(axis=0)).tolist()])
+    shown = list(ranked)[: len(_LINE_STYLES)]
     breaks = axes.long_gaps(np.array([each.cycle for each in explanations])) + 1
     unbroken = list(pairwise([0, *breaks.tolist(), len(explanations)]))
     names = axes.row_labels([page.names.symbol(explanations[0].features[index]) for index in shown], 110)

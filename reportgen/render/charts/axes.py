@@ -70,9 +70,9 @@ def spanning(values: Floats | Sequence[float], start: float = 0, end: float = 1,
     return Scale(low - room, high + room, start, end)
 
 
-def cycle_scale(cycles: Ints, start: float = 0, end: float = 1) -> Scale:
+def cycle_scale(cycles: Ints) -> Scale:
     room = max(0.01 * float(cycles[-1] - cycles[0]), 0.5)
-    return Scale(float(cycles[0]) - room, float(cycles[-1]) + room, start, end)
+    return Scale(float(cycles[0]) - room, float(cycles[-1]) + room)
 
 
 def margin_for(texts: Sequence[str]) -> float:
@@ -99,11 +99,6 @@ def add_bottom_axis(drawing: Drawing, y: float, ticks: dict[float, str], title: 
     drawing.labels.extend(Label(text, x, y + 11, "middle") for x, text in ticks.items())
     if title:
         drawing.labels.append(Label(title, 0.5, y + 11 + ROW - 1, "middle"))
-
-
-def add_cycle_axis(drawing: Drawing, scale: Scale, y: float, most: int, title: str) -> None:
-    most = max(most * 3 // max(len(f"{scale.high:.0f}"), 3), 2)  # `most` is for cycles of three digits
-    add_bottom_axis(drawing, y, {scale(tick): f"{tick:.0f}" for tick in scale.ticks(most, smallest_step=1)}, title)
 
 
 def key_labels(entries: Sequence[tuple[str, str, str]], y: float, left: float, room: float = NARROWEST) -> list[Label]:
@@ -151,11 +146,9 @@ def series(
 def long_gaps(cycles: Ints) -> Ints:
     """The rows that are followed by more missing flights than an export routinely lacks."""
     steps = np.diff(cycles)
-    return (
-        np.flatnonzero(steps > _LONG_GAP * np.partition(steps, len(steps) // 4)[len(steps) // 4])
-        if len(steps)
-        else steps
-    )
+    if not len(steps):
+        return steps
+    return np.flatnonzero(steps > _LONG_GAP * np.partition(steps, len(steps) // 4)[len(steps) // 4])
 
 
 def dots(x: Floats, y: Floats, colour: str, diameter: float, width: float = 1000) -> Dots:

@@ -26,7 +26,6 @@ AMBER = "#a86a00"
 DARK_AMBER = "#7d4f00"  # for text
 PURPLE = "#5d3f97"
 PALE_RED = "#f7d9d5"
-PALE_AMBER = "#fdf3dc"
 PALE_BLUE = "#dfeaf3"
 PALE_PURPLE = "#e9e3f4"
 PALE_GREY = "#eceef1"

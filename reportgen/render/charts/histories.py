@@ -22,18 +22,13 @@ _LOG_FLOOR = 1e-2  # times the lower threshold
 _FEWEST_UNSCORED = 3  # in a row, to be shaded: single ones are routine
 
 
-def score_scale(scores: Floats, page: Page, bottom: float, top: float, may_be_linear: bool = True) -> Scale:
+def score_scale(scores: Floats, page: Page, bottom: float, top: float) -> Scale:
     lower, upper = sorted(max(limit, 1e-12) for limit in (page.context.threshold, page.context.watch_threshold))
     shown = np.append(scores[np.isfinite(scores)], [lower, upper])
-    if may_be_linear and shown.max() <= _LOG_ABOVE * lower:
+    if shown.max() <= _LOG_ABOVE * lower:
         return Scale(0, max(1.06 * shown.max(), 1.3 * upper), bottom, top)
-    return Scale(
-        max(min(shown.min(), lower / 2), _LOG_FLOOR * lower) / 1.3,
-        1.3 * max(shown.max(), 2 * upper),
-        bottom,
-        top,
-        is_log=True,
-    )
+    low = max(min(shown.min(), lower / 2), _LOG_FLOOR * lower) / 1.3
+    return Scale(low, 1.3 * max(shown.max(), 2 * upper), bottom, top, is_log=True)
 
 
 def with_unscored(page: Page, scored: ScoredEngine, marks: Marks) -> Marks:

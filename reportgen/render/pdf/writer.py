@@ -72,7 +72,7 @@ def to_pdf(
     return pdf
 
 
-def _finish(document: Any, pdf: Any) -> None:
+def _finish(_document: Any, pdf: Any) -> None:
     from reportgen.render.pdf.shortcuts import serialise_once
 
     for item in pdf.objects:

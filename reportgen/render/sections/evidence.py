@@ -8,8 +8,9 @@ import numpy as np
 from reportgen.assess.results import FindingKind
 from reportgen.explainers.checks import CHECKS
 from reportgen.explainers.describing import what_was_divided
+from reportgen.explainers.findings import Attribution
 from reportgen.explainers.ranking import leading_features
-from reportgen.explainers.results import Attribution, CycleExplanation
+from reportgen.explainers.results import CycleExplanation
 from reportgen.render.charts import attributions
 from reportgen.render.charts.drawing import Figure
 from reportgen.render.language import NONE
@@ -30,7 +31,7 @@ class CheckRow:
 @dataclass(frozen=True)
 class Evidence:
     cycle: int
-    is_flagged: bool  # else it is the latest cycle of an engine on watch
+    is_flagged: bool  # else it is the latest cycle of an engine on watch or in alert
     caution: str  # when the cycle does not speak for the engine as it is now
     waterfall: Figure
     lime: Figure

@@ -141,11 +141,7 @@ class Story:
         return cycle_span(self.page, self.window_cycles(cycle)[0], cycle)
 
     def when(self, cycle: int) -> str:
-        """`12 Dec 2026 (cycle 3334)`"""
-        language, day = self.page.language, self.history.date_of(cycle)
-        if day is None:
-            return cycle_span(self.page, cycle, cycle)
-        return language.gettext("%(date)s (cycle %(cycle)s)", date=language.date(day), cycle=cycle)
+        return self.phrases.when(cycle, self.history.date_of(cycle))
 
     def symbols(self, features: Iterable[str]) -> str:
         return self.page.language.join(map(self.page.names.symbol, features))

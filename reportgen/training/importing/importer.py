@@ -10,9 +10,7 @@ from reportgen.detector.card import Caveat, CaveatKind
 from reportgen.detector.healthy.model import HealthyModel, fit_healthy, require_columns
 from reportgen.detector.scaling import Scaling
 from reportgen.detector.scoring import prepare_fleet
-from reportgen.detector.validation.prescaled import (
-    without_other_settings,
-)
+from reportgen.detector.validation.prescaled import without_other_settings
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
 from reportgen.fleet.reading.headers import NASA_ORDER

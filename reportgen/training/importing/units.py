@@ -5,12 +5,7 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.detector.healthy.model import require_columns
 from reportgen.detector.validation.misfit_rows import LARGEST_SCALED
-from reportgen.detector.validation.prescaled import (
-    NOT_SCALED,
-    sample_readings,
-    typical_readings,
-    unscale,
-)
+from reportgen.detector.validation.prescaled import NOT_SCALED, sample_readings, typical_readings, unscale
 from reportgen.errors import InputError
 from reportgen.fleet.history import Fleet
 from reportgen.training.importing.scaler_file import Scaler

@@ -18,7 +18,7 @@ from reportgen.render.charts.fleet import timeline
 from reportgen.render.charts.fleet_painted import confusion_matrix, deviation_map, shap_summary
 from reportgen.render.documents import render_fleet
 from reportgen.render.fleet_sections import engines as table
-from reportgen.render.fleet_sections.fleet import fleet_view
+from reportgen.render.fleet_sections.story import FleetStory
 from reportgen.render.inputs import Look
 from reportgen.render.language import load_language
 from reportgen.render.page import Page
@@ -221,9 +221,8 @@ def test_a_large_fleets_pdf_lists_the_engines_that_its_table_leaves_out(monkeypa
 
 def test_the_pdf_spares_only_rows_that_say_nothing(monkeypatch):
     monkeypatch.setattr(table, "MOST_UNEVENTFUL", 1)
-    printed = fleet_view(
-        Page(review.context(), "en", ""), review.fleet(engines=only("off", "130", "7", "30", "away"))
-    ).printed
+    case = review.fleet(engines=only("off", "130", "7", "30", "away"))
+    printed = table.printed(FleetStory(Page(review.context(), "en", ""), case))
     assert [row.engine for row in printed.others] == ["off", "130", "7", "away"]
     assert printed.listed == (("Normal", "30\xa0(>\xa02,000)"),)
 
