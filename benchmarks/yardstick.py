@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import shap
 
-from benchmarks.explanation_truth import Subject, timed
+from benchmarks.explanations.truth import Subject, timed
 
 
 def classic_kernel(subject, window):

@@ -3,12 +3,15 @@ import subprocess
 import sys
 
 import pytest
+from jinja2 import nodes
 from PIL import Image
 
 from reportgen.errors import InputError
 from reportgen.render.documents import render_engine
 from reportgen.render.readiness import check_ready
+from reportgen.render.templating import environment
 from reportgen.render.themes.look import load_look
+from reportgen.resources import TEMPLATES
 from tests.render import cases
 from tests.render.reading import pages, visible_text
 
@@ -85,7 +88,6 @@ def test_a_bad_look_is_refused_with_the_cause(tmp_path):
     (tmp_path / "logo.png").write_text("not a picture")
     (tmp_path / "logo.svg").write_text("<html/>")
     for options, message in (
-        ({"paper": "a3"}, "a4 or letter"),
         ({"logo": tmp_path / "absent.png"}, "Cannot read .*absent.png"),
         ({"logo": tmp_path / "logo.png"}, "not a readable"),
         ({"logo": tmp_path / "logo.svg"}, "not valid SVG"),
@@ -118,3 +120,22 @@ def test_without_pango_html_works_and_pdf_says_what_to_install(tmp_path):
     assert b"Traceback" not in refused.stderr
     assert run("html").returncode == 0
     assert (tmp_path / "html/engines/SIM-108/report.html").is_file()
+
+
+def own_names(node, context):
+    """Outside the blocks within it."""
+    for child in node.iter_child_nodes():
+        if isinstance(child, nodes.Name) and child.ctx in context:
+            yield child.name
+        elif not isinstance(child, nodes.Block):
+            yield from own_names(child, context)
+
+
+@pytest.mark.parametrize("name", ["base.html", "engine.html", "fleet.html", "dossier.html"])
+def test_no_block_uses_a_name_that_another_sets(name):
+    """Jinja hides it, which shows only when some run takes that branch."""
+    blocks = list(environment("en").parse((TEMPLATES / name).read_text()).find_all(nodes.Block))
+    defined = {block.name: set(own_names(block, ("store", "param"))) for block in blocks}
+    for block in blocks:
+        elsewhere = set().union(*defined.values()) - defined[block.name]
+        assert not elsewhere & set(own_names(block, ("load",))), block.name

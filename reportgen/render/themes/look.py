@@ -12,25 +12,22 @@ MAX_BYTES = 5_000_000  # for the logo, and for the template folder
 MAX_LOGO_PIXELS = 40_000_000
 LOGO_BOX = (720, 144)  # four times its size on the page: sharp in print, and cheap to repeat in every document
 TEMPLATE_SUFFIXES = {".html", ".css", ".js", ".txt", ".po"}
-PAPERS: dict[str, Literal["a4", "letter"]] = {"a4": "a4", "letter": "letter"}
 
 
 def load_look(
     organisation: str | None = None,
     title: str | None = None,
     fleet_name: str | None = None,
-    paper: str = "a4",
+    paper: Literal["a4", "letter"] = "a4",
     logo: Path | None = None,
     templates: Path | None = None,
 ) -> Look:
-    if paper.lower() not in PAPERS:
-        raise InputError(f"The paper must be a4 or letter, not {paper!r}.")
     try:
         return Look(
             organisation or None,
             title or None,
             fleet_name or None,
-            PAPERS[paper.lower()],
+            paper,
             _read_logo(logo) if logo else None,
             _read_templates(templates) if templates else (),
         )

@@ -1,6 +1,6 @@
 """The three methods against long computations through Keras, on flagged windows of a NASA test file.
 
-python -m benchmarks.explanation_accuracy DATA DETECTOR... [--subset FD001] [--windows 20] [--cycles 200]
+python -m benchmarks.explanations.accuracy DATA DETECTOR... [--subset FD001] [--windows 20] [--cycles 200]
 """
 
 import argparse
@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.explanation_permutations import relative_error
-from benchmarks.explanation_truth import Subject
+from benchmarks.explanations.permutations import relative_error
+from benchmarks.explanations.truth import Subject
 from benchmarks.processes import print_table
 from reportgen.detector.scoring import rescore
 from reportgen.explainers.cycle import explain_window

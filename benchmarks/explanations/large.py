@@ -1,6 +1,6 @@
 """Long and wide windows: the time for one cycle, and SHAP's sensor totals against a long run of the same game.
 
-    python -m benchmarks.explanation_large DATA [--windows 4] [--detectors FOLDER]
+    python -m benchmarks.explanations.large DATA [--windows 4] [--detectors FOLDER]
 
 DATA holds NASA's files. The detectors are trained once: on FD001 with windows of 100 cycles, and on simulated fleets
 of 48 and 200 sensors. The long run is plain permutation sampling, which shares only the scorer with the estimator.
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import reportgen
-from benchmarks.explanation_permutations import plain_shapley, relative_error
+from benchmarks.explanations.permutations import plain_shapley, relative_error
 from benchmarks.processes import print_table
 from reportgen.detector.bundle import open_detector
 from reportgen.detector.scoring import score_fleet

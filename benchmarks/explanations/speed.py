@@ -1,6 +1,6 @@
 """SHAP's time per cycle beside the stock estimators', on the same cores.
 
-    python -m benchmarks.explanation_speed DATA DETECTOR [--subset FD001] [--windows 3]
+    python -m benchmarks.explanations.speed DATA DETECTOR [--subset FD001] [--windows 3]
 
 Each rival's budget doubles until its error is no larger than ours, or its evaluations reach a cap. Its time is then
 scaled to our error as if error fell with the square root of time. Compiling and importing are left out for all.
@@ -16,8 +16,8 @@ import numpy as np
 import shap
 import shapiq
 
-from benchmarks.explanation_permutations import relative_error
-from benchmarks.explanation_truth import Subject, timed
+from benchmarks.explanations.permutations import relative_error
+from benchmarks.explanations.truth import Subject, timed
 from benchmarks.processes import print_table
 from benchmarks.yardstick import classic_kernel
 from reportgen.explainers.methods.shap import shap_values

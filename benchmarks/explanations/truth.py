@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from benchmarks.explanation_permutations import PRECISION, plain_shapley
+from benchmarks.explanations.permutations import PRECISION, plain_shapley
 from reportgen.detector.bundle import open_detector
 from reportgen.detector.scoring import score_fleet
 from reportgen.explainers.problem import Problem
