@@ -61,8 +61,8 @@ def text(request, site):
     return " ".join(pages((site / "fleet.pdf").read_bytes()))
 
 
-def test_new_comes_before_open_before_in_hand_and_each_engine_once(text):
-    order = ["fan", "worse", "lost", "margin", "open", "absent", "probe", "silent", "booked", "off", "130", "7", "30"]
+def test_engines_rank_by_status_then_new_before_open_with_those_in_hand_after_and_each_once(text):
+    order = ["fan", "worse", "open", "absent", "probe", "lost", "silent", "margin", "booked", "off", "130", "7", "30"]
     assert re.findall(r"(\w+)(?: ·)? N\d+XA, position 1", text) == [*order, "away"]
 
 
