@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
-from itertools import pairwise
 
 import numpy as np
 
 from reportgen.arrays import Bools, Floats, Ints
 from reportgen.assess.results import Assessment, EventKind, FindingKind, Status
 from reportgen.detector.bundle import Detector
+from reportgen.detector.healthy.model import stretches
 from reportgen.detector.life_model import LifeModel
 from reportgen.detector.results import ScoredEngine, Unscored
 from reportgen.fleet.history import Fleet, History
@@ -76,8 +76,7 @@ def _urgency(course: Course) -> Floats:
 
 def _limit_courses(scored: ScoredEngine, assessment: Assessment, fleet: Fleet) -> Iterator[tuple[str, float, Course]]:
     history, cycles = scored.history, scored.history.cycles
-    cuts = sorted({0, len(cycles), *cycles.searchsorted(history.shop_visits).tolist()})
-    cleaned = np.array(history.washes, np.int64)
+    lives, cleaned = stretches(history), np.array(history.washes, np.int64)
     for column, name in enumerate(fleet.features):
         feature = fleet.catalogue[name]
         for limit, sign in ((feature.low, 1), (feature.high, -1)):
@@ -87,8 +86,8 @@ def _limit_courses(scored: ScoredEngine, assessment: Assessment, fleet: Fleet) -
             expected = scored.expected[:, scored.features.index(name)] if known else np.full(len(cycles), limit)
             departure, room = sign * (history.values[:, column] - expected), sign * (expected - limit)
             parts = [
-                to_limit(cycles[a:b], departure[a:b], room[a:b], cleaned[cleaned > cycles[a]])
-                for a, b in pairwise(cuts)
+                to_limit(cycles[rows], departure[rows], room[rows], cleaned[cleaned > cycles[rows.start]])
+                for rows in lives
             ]
             passed = _during(assessment, cycles, EventKind.LIMIT, name, limit)
             yield name, limit, Course.joined(parts).unless(passed, Course(np.zeros((1, 3)), np.zeros(OUTCOMES)))
@@ -131,11 +130,9 @@ def _conclude(kind: ForecastKind, course: Course, history: History, withheld: di
         return Forecast(kind, why, track=track)
     left, low, high = (None if np.isnan(each[-1]) else int(each[-1]) for each in (track.left, track.low, track.high))
     start, pace = _recent_use(history)
-    due = (
-        start + timedelta(min(int((low or 0) / pace), _FARTHEST_DAYS, (date.max - start).days))
-        if start and pace
-        else None
-    )
+    due = None
+    if start and pace:
+        due = start + timedelta(min(int((low or 0) / pace), _FARTHEST_DAYS, (date.max - start).days))
     outcomes = tuple(np.rint(course.outcomes).astype(int).tolist())
     return Forecast(kind, None, left, low, high, due, pace, track=track, outcomes=outcomes, start=start)
 

@@ -41,9 +41,8 @@ def figures_of(lives: Sequence[Floats], cap: int) -> ForecastFigures | None:
 
 
 def _band(rows: Floats, cap: int, nearest: int = 0, farthest: int | None = None) -> ErrorBand | None:
-    truth, left, low, high = rows[
-        (rows[:, 0] >= nearest) & (rows[:, 0] <= (np.inf if farthest is None else farthest))
-    ].T
+    within = (rows[:, 0] >= nearest) & (rows[:, 0] <= (np.inf if farthest is None else farthest))
+    truth, left, low, high = rows[within].T
     if not len(truth):
         return None
     error = np.fmin(left, cap) - np.minimum(truth, cap)

@@ -162,10 +162,8 @@ def _widening(trials: Floats, horizon: int, failures: int) -> Floats:
         rows = np.flatnonzero(band == index)
         rows = rows[errors[rows].argsort()]
         reached = 1 - np.cumprod(1 - failed[rows] / np.arange(len(rows), 0, -1))
-        widening[:, index] = errors[rows[reached.searchsorted([tail, 1 - tail]).clip(max=len(rows) - 1)]] / [
-            -ODDS,
-            ODDS,
-        ]
+        ends = rows[reached.searchsorted([tail, 1 - tail]).clip(max=len(rows) - 1)]
+        widening[:, index] = errors[ends] / [-ODDS, ODDS]
     return widening.clip(0.6, 3)
 
 
