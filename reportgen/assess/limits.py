@@ -14,6 +14,7 @@ from reportgen.detector.level.fillers import is_filler
 from reportgen.detector.results import ScoredEngine
 
 _LONG, _SHORT = 25, 5  # readings in a median; the short one must be beyond the limit by more than its own noise
+_FEWEST = 11
 _CLEARLY, _BACK_INSIDE = 1.5, 0.3  # noise deviations
 
 
@@ -25,7 +26,8 @@ def limit_events(scored: ScoredEngine, suspects: Collection[str | None]) -> Iter
             values = history.values[rows, column]
             if limit is None or feature.name in suspects or not (way * (values - limit) > 0).any():
                 continue
-            noise = float(robust_spread(np.diff(np.r_[0, values[np.isfinite(values)]])) / np.sqrt(2)) or 1e-9
+            read = values[np.isfinite(values)]
+            noise = float(robust_spread(np.diff(read, append=read[-1])) / np.sqrt(2)) or 1e-9
             usual = np.full(len(values), np.nanmedian(values))
             known = np.isfinite(values) & ~is_filler(values, usual, np.full(len(values), noise))
             excess, cycles = way * (values[known] - limit), history.cycles[rows][known].tolist()
@@ -46,6 +48,8 @@ def limit_events(scored: ScoredEngine, suspects: Collection[str | None]) -> Iter
 
 
 def _medians(values: Floats, span: int) -> Floats:
-    """Of the last `span` values at each one, or NaN before there are so many."""
-    windows = sliding_window_view(np.r_[np.full(span - 1, np.nan), values], span)
-    return np.where(np.isnan(windows[:, 0]), np.nan, np.sort(windows, axis=1)[:, span // 2])
+    """Of the last `span` values at each one, or of all so far. NaN while they are too few."""
+    windows = np.sort(sliding_window_view(np.r_[np.full(span - 1, np.nan), values], span), axis=1)
+    counts = np.minimum(np.arange(1, len(values) + 1), span)
+    middle = np.take_along_axis(windows, np.column_stack([(counts - 1) // 2, counts // 2]), axis=1).mean(axis=1)
+    return np.where(counts < min(span, _FEWEST), np.nan, middle)

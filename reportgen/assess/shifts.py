@@ -15,6 +15,7 @@ from reportgen.detector.results import Moves, ScoredEngine, Shift
 
 _STEP_ROWS = 4  # a fault that is still growing after so many flights is a drift
 _JUMPS = (FindingKind.STEP, FindingKind.SPIKE, FindingKind.DRIFT)
+_PEGGED = 6.0  # noise deviations
 _LEAST_REACH = 4.0  # noise deviations
 _FEWEST_ENGINES = 3
 
@@ -66,8 +67,13 @@ def shift_events(
     events, findings = [], []
     for shift in moves.shifts:
         first, last = cycles[[shift.onset, shift.last]].tolist()
-        known = {each.feature for each in faulty if each.first_cycle <= last and first <= each.last_cycle}
-        moved = shift.moved & [name not in known for name in scored.features]
+        moved, is_open = shift.moved.copy(), shift.is_open
+        for fault in faulty:
+            column = scored.features.index(fault.feature or "")
+            if fault.first_cycle <= cycles[min(shift.onset + _STEP_ROWS, shift.last)] and first <= fault.last_cycle:
+                moved[column] &= _may_be_pegged(column, shift, healthy)
+            elif moved[column] and shift.watch is not None and fault.last_cycle == cycles[-1]:
+                is_open |= fault.first_cycle <= last + _STEP_ROWS  # a frozen sensor has not come back
         found = _moves(scored, shift.sizes * moved, noise[shift.measured].mean(axis=0))
         if not found:
             continue
@@ -80,12 +86,21 @@ def shift_events(
         else:
             raised = None if shift.alert is None else int(cycles[shift.alert])
             level = Status.WATCH if raised is None else Status.ALERT
-            events.append(Event(EventKind.SHIFT, first, raised, last, found, level, shift.is_open))
+            events.append(
+                Event(EventKind.SHIFT, first, raised, int(cycles[-1]) if is_open else last, found, level, is_open)
+            )
     if moves.gross.any() and not any(event.is_open and event.level is Status.ALERT for event in events):
         last, sound = int(cycles[-1]), [all(name != each.feature for each in faulty) for name in scored.features]
         if found := _moves(scored, moves.gross * sound, noise[-1]):
             events.append(Event(EventKind.SHIFT, last, None, last, found, Status.WATCH, True))
     return [_interpreted(event, scored, healthy) for event in events], findings
+
+
+def _may_be_pegged(column: int, shift: Shift, healthy: HealthyModel) -> bool:
+    """A sensor that nothing vouches for, frozen far on the worse side, may be at the end of its scale."""
+    assert healthy.level
+    habits, sensor = healthy.level.habits, healthy.level.dynamics.sensor_of[column]
+    return bool(not habits.follows[sensor].any() and habits.worse[sensor] * shift.sizes[column] > _PEGGED)
 
 
 def _blamed(shift: Shift, moves: tuple[Move, ...], first: int, last: int, is_recent: bool) -> list[Finding]:

@@ -13,6 +13,7 @@ from reportgen.assess.limits import limit_events
 from reportgen.assess.results import Assessment, Deviation, Episode, EventKind, Finding, FindingKind, Reason, Status
 from reportgen.assess.rules import ALERT_RUN, CLEAR_RUN, STALE_DAYS
 from reportgen.assess.sensor_faults.checks import check_data, in_order
+from reportgen.assess.sensor_faults.gaps import unjudged_phase
 from reportgen.assess.shifts import abrupt_moves, beyond_the_fleet, shift_events
 from reportgen.assess.wear import deviations_at, pattern_of, telling_sensors, trend_of
 from reportgen.detector.bundle import Detector
@@ -141,8 +142,8 @@ def _silent_days(scored: ScoredEngine, as_of: date | None) -> int | None:
 def _why_not_assessed(scored: ScoredEngine, scores: Floats, count: int, silent_days: int | None) -> Reason | None:
     if silent_days:
         return Reason.STALE
-    if scored.unscored[-1]:
-        return Reason[Unscored(scored.unscored[-1]).name]
+    if unscored := Unscored(scored.unscored[-1]) or unjudged_phase(scored):
+        return Reason[unscored.name]
     if count < ALERT_RUN:
         return Reason.TOO_FEW_CYCLES
     return Reason.MISSING_DATA if np.isnan(scores[-1]) else None

@@ -56,7 +56,7 @@ class Shift:
 @dataclass(frozen=True, eq=False)
 class Moves:
     shifts: tuple[Shift, ...]
-    gross: Floats  # (F,) the last flight's departure, where several sensors made a gross move on it; else zeros
+    gross: Floats  # (F,) the last flight's departure, where sensors made a gross move on it; else zeros
 
 
 @dataclass(frozen=True, eq=False)

@@ -222,3 +222,69 @@ def test_the_detector_is_said_to_age_when_the_fleet_leaves_what_it_knows(airline
     found = ageing(fleet)
     assert found.outside_domain == pytest.approx(0.23, abs=0.05)
     assert [name for name, _ in found.noisier] == ["oil_pressure@takeoff"]
+
+
+def edited(fleet, sensor, rows, edit, phase=""):
+    for history in fleet.histories:
+        own = [at for at in columns(fleet, sensor) if fleet.features[at].endswith(phase)]
+        history.values[rows, own] = edit(history.values[rows, own])
+    return fleet
+
+
+@pytest.mark.parametrize(("value", "reason"), [(np.nan, Reason.MISSING_DATA), (10_000, Reason.OUTSIDE_DOMAIN)])
+def test_a_phase_that_can_no_longer_be_judged_is_not_normal(assess, value, reason):
+    found = assess(edited(fly().fleet, "altitude", slice(-40, None), lambda _: value, "cruise"))
+    assert {(each.status, each.reason) for each in found} == {(Status.NOT_ASSESSED, reason)}
+
+
+@pytest.mark.parametrize(("kind", "size"), [("fan_vibration", 15), ("gas_path", 15)])
+def test_an_engine_that_comes_back_worse_from_the_shop_is_in_alert(assess, kind, size):
+    plans = {"shop_visit": LAST - 40, "first_cycle": 1, "washes": ()}
+    assert statuses(assess(fly(**plans).fleet)) == {Status.NORMAL}
+    assert statuses(assess(fly(Fault(kind, LAST - 40, size), **plans).fleet)) == {Status.ALERT}
+
+
+def test_a_rise_in_egt_is_no_recovery_whatever_fuel_flow_does(assess):
+    fleet = fly(Fault("gas_path", LAST - 30, moves={"egt": 14, "fuel_flow": -3}), washes=()).fleet
+    assert statuses(assess(fleet)) == {Status.ALERT}
+
+
+def test_damage_just_after_a_wash_is_not_netted_against_it(assess):
+    wash = Fault("gas_path", LAST - 40, moves={"egt": -18, "fuel_flow": -1.3})
+    damage = Fault("gas_path", LAST - 33, moves={"egt": 20, "fuel_flow": 2})
+    assert statuses(assess(fly(wash, damage, washes=()).fleet)) == {Status.ALERT}
+
+
+def test_one_sensor_that_leaps_in_every_phase_of_the_last_flight_is_on_watch(assess):
+    fleet = edited(fly().fleet, "vibration_fan", slice(-1, None), lambda values: values + 4)
+    assert statuses(assess(fleet)) == {Status.WATCH}
+
+
+def test_a_partial_repair_leaves_the_alert_open_at_the_size_that_remains(assess):
+    faults = Fault("fan_vibration", LAST - 150, 7), Fault("fan_vibration", LAST - 100, 30, repaired=LAST - 50)
+    for found in assess(fly(*faults).fleet):
+        assert (found.status, found.open_events[0].moves[0].in_noise) == (Status.ALERT, pytest.approx(7, rel=0.3))
+
+
+@pytest.mark.parametrize(
+    ("kind", "sensor", "rows", "edit"),
+    [
+        ("gas_path", "fuel_flow", slice(-30, None), lambda values: values * 2.2),
+        ("fan_vibration", "fuel_flow", slice(-70, None), lambda values: values * 2.2),
+        ("fan_vibration", "vibration_fan", slice(-60, -30), lambda values: values * 0 + np.nanmean(values).round(2)),
+        ("fan_vibration", "vibration_fan", slice(-30, None), lambda values: values * 0),
+    ],
+)
+def test_a_later_sensor_fault_erases_no_alert(assess, kind, sensor, rows, edit):
+    fleet = edited(fly(Fault(kind, LAST - 100, 10), washes=()).fleet, sensor, rows, edit)
+    assert statuses(assess(fleet)) == {Status.ALERT}
+
+
+def test_vibration_at_the_end_of_its_scale_is_an_alert(assess):
+    fleet = edited(fly().fleet, "vibration_fan", slice(-30, None), lambda values: values * 0 + 5)
+    assert statuses(assess(fleet)) == {Status.ALERT}
+
+
+def test_a_limit_is_judged_on_a_short_history_too(assess):
+    found = assess(fly(margin=-6, first_cycle=LAST - 24).fleet)
+    assert all(any(event.kind is EventKind.LIMIT for event in each.open_events) for each in found)

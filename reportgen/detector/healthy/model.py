@@ -19,7 +19,7 @@ from reportgen.detector.healthy.coupling import Coupling, EngineReadings, fit_co
 from reportgen.detector.healthy.own_level import LevelModel
 from reportgen.detector.healthy.surfaces import fit_surface
 from reportgen.errors import InputError
-from reportgen.fleet.history import Fleet, History
+from reportgen.fleet.history import PHASE_MARK, Fleet, History
 
 _MOST_ROWS = 200_000
 _ENOUGH_ENGINES = 200
@@ -84,6 +84,20 @@ def life_fraction(history: History) -> Floats:
 def require_columns(fleet: Fleet, names: tuple[str, ...]) -> list[int]:
     """Where the named features are in the fleet's values."""
     if absent := [name for name in names if name not in fleet.features]:
+        phases = list(dict.fromkeys(name.partition(PHASE_MARK)[2] for name in absent if PHASE_MARK in name))
+        listed = {feature.name for feature in fleet.catalogue.features}
+        if unlisted := [
+            name for name in dict.fromkeys(n.partition(PHASE_MARK)[0] for n in absent) if name not in listed
+        ]:
+            raise InputError(
+                f"The detector needs columns that the catalogue does not list: {', '.join(unlisted)}. A catalogue "
+                "replaces the built-in one, so to set limits, add them to a copy of reportgen's data/airline.csv."
+            )
+        if lacking := [phase for phase in phases if phase not in fleet.phases]:
+            raise InputError(
+                f"The detector needs snapshots of a phase that the data does not have: {', '.join(lacking)}. "
+                "Continue an earlier run with --previous, or train on data with these phases only."
+            )
         raise InputError(f"The detector needs columns that the data does not have: {', '.join(absent)}.")
     return [fleet.features.index(name) for name in names]
 

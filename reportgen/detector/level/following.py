@@ -23,7 +23,7 @@ def follow_level(
 ) -> tuple[Floats, Floats, Moves]:
     """The engine's own level at each row, the departures from it that are to be scored, and how it has moved."""
     followed = track_history(history, deviations, dynamics)
-    kinds = (("wash", history.washes), ("repair", history.repairs))
+    kinds = (("wash", history.washes), ("repair", history.repairs), ("visit", history.shop_visits))
     marks = {int(np.searchsorted(history.cycles, cycle)): kind for kind, cycles in kinds for cycle in cycles}
     shifts = Shifts(followed, marks, dynamics, habits)
     sensor_of = np.array(dynamics.sensor_of)
@@ -32,7 +32,7 @@ def follow_level(
         worse = (habits.worse if habits.worse.any() else habits.wears)[sensor_of]
         departures[(departures * worse < 0) & ~shifts.held] *= _IMPROVEMENT_SHARE
     last = int(np.isfinite(deviations).any(axis=1).cumsum().argmax())
-    gross = np.nan_to_num(deviations[last] - shifts.level[last]) * (shifts.threatening(last) != 0)[sensor_of]
+    gross = np.nan_to_num(deviations[last] - shifts.level[last]) * shifts.threatening(last)[sensor_of]
     return shifts.level, departures, Moves(shifts.found(), gross)
 
 

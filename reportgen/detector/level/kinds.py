@@ -6,18 +6,23 @@ from reportgen.arrays import Bools, Floats
 from reportgen.detector.healthy.own_level import Dynamics, Habits
 
 _PLAUSIBLE = 10.0  # no unmarked recovery of one sensor alone is larger
+_SLIGHT = 1.2
 _CLEARLY = 3.5  # standard errors
 
 
 def recovering(steps: Floats, moved: Bools, mark: str | None, dynamics: Dynamics, habits: Habits) -> Bools:
-    """Which of the moved sensors only show work done on the engine. `mark` is a wash or repair at that flight."""
+    """Which of the moved sensors only show work done on the engine. `mark` is a wash, repair or visit at that flight."""
     known = habits.worse if habits.worse.any() else habits.wears
     better, worse = moved & (known * steps < 0), moved & (known * steps > 0)
-    if mark == "repair":
+    if mark in ("repair", "visit"):
         return moved & ~worse
     gain = _size(steps * better)
     related = (habits.follows != 0) | (habits.follows.T != 0)
-    either = moved & (known == 0) & (related[better].any(axis=0) | ~related[better].any() | bool(mark))
+    either = (
+        moved
+        & (known == 0)
+        & (related[better].any(axis=0) | ~related[better].any() | bool(mark) | (np.abs(steps) < gain))
+    )
     if not gain or _size(steps * either) > 5 * gain:
         return np.zeros_like(moved)
     is_alone = np.count_nonzero(dynamics.by_probe(np.abs(steps) * moved)) == 1
@@ -26,7 +31,7 @@ def recovering(steps: Floats, moved: Bools, mark: str | None, dynamics: Dynamics
         return np.zeros_like(moved)
     # Work on one module can move another's sensor the wrong way, but a wash excuses no vibration.
     linked = worse & related[better].any(axis=0)
-    if _size(steps * linked) > gain:
+    if _size(steps * linked) > max(gain / 4, _SLIGHT):
         return np.asarray(better & ~related[worse].any(axis=0))
     return np.asarray(better | either | linked)
 

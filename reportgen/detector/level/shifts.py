@@ -3,7 +3,7 @@
 Sizes are in units of noise. What is decided for a row, and so its level, depends on no later row.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,9 +15,11 @@ from reportgen.detector.level.tracking import Change, Track
 from reportgen.detector.results import Shift
 
 WATCH_SIZE, ALERT_SIZE = 1.2, 2.0  # over all the sensors that moved
+_LEFT_OVER = 1.5  # the most that may remain of a large shift for it to close; twice this after a repair
 _HELD = 3.5  # standard errors
 _TOGETHER = 6  # flights between changes that are one event
 _RAMP = 20  # flights within which a change on other sensors continues a shift
+_AFTER_VISIT = 6
 _SETTLED = 3  # flights after which a change is judged once more
 _PATIENCE = 60  # flights for which a change too small to watch is remembered, in case it is the start of a ramp
 _MEASURED_OVER, _MEASURED_BY = 40, 24  # a size is the mean of the last so many of the flights after a change
@@ -56,7 +58,7 @@ class Shifts:
         self._latest: Change | None = None
         self._fresh: _Episode | None = None  # which the latest change opened
         looks: dict[int, Change | None] = {change.seen + _SETTLED: None for change in track.changes}
-        looks |= {change.seen: change for change in track.changes}
+        looks |= {change.seen: change for change in (*track.changes, *self._worse_after_visits())}
         done = 0
         for row in sorted(row for row in looks if row < len(self.level)):
             self._advance(slice(done, row))
@@ -69,14 +71,35 @@ class Shifts:
         shifts += [self._recovery(change, moved) for change, moved in self._recoveries.values() if moved.any()]
         return tuple(sorted((shift for shift in shifts if shift.moved.any()), key=lambda shift: shift.onset))
 
-    def threatening(self, row: int) -> Floats:
-        """(S,) the way that each sensor went, if several moved grossly at this very row and it is no recovery."""
-        ways: Floats = self._track.gross[row].astype(np.float64)
-        if row and ways.any():
-            before = self._track.level[row - 1]
-            steps = self._dynamics.by_sensor(self._track.deviations[row] - before)
-            ways[self._recovering(steps, ways != 0, before, row)] = 0
-        return ways if np.count_nonzero(self._dynamics.by_probe(np.abs(ways))) > 1 else ways * 0
+    def threatening(self, row: int) -> Bools:
+        """The sensors that moved grossly at this very row, unless that may be a glitch or is a recovery."""
+        gross, dynamics = self._track.gross[row] != 0, self._dynamics
+        if not row or not gross.any():
+            return gross & False
+        before = self._track.level[row - 1]
+        departures = self._track.deviations[row] - before
+        steps = dynamics.by_sensor(departures)
+        gross &= ~self._recovering(steps, gross, before, row)
+        if np.count_nonzero(dynamics.by_probe(gross.astype(np.float64))) > 1:
+            return np.asarray(gross)
+        if self._habits is None:
+            return gross & False
+        belied = (np.abs(departures) < np.abs(steps[self._sensor_of]) / 2) @ dynamics.members  # by another phase
+        return np.asarray(gross & ~belied & (self._habits.worse * steps >= 0))
+
+    def _worse_after_visits(self) -> Iterator[Change]:
+        """The level starts afresh at a shop visit, but an engine must not come back clearly worse than it went in."""
+        level, habits = self._track.level, self._habits
+        for row, kind in self._marks.items():
+            if habits and kind == "visit" and row > 0 and (seen := row + _AFTER_VISIT) < len(level):
+                steps = self._dynamics.by_sensor(level[seen] - level[row - 1])
+                # A sensor that does not wear may come back anywhere in the fleet's range.
+                least = np.maximum(2 * ALERT_SIZE, 0.75 * (habits.high - habits.low) * (habits.wears == 0))
+                if (worse := steps * habits.worse > least).any():
+                    errors = np.where(worse, 0.5, np.inf)
+                    yield Change(
+                        seen, row, steps / errors, steps, errors, level[row - 1], self._track.variance[row - 1]
+                    )
 
     def _mark_near(self, row: int) -> str | None:
         return next((kind for at, kind in self._marks.items() if abs(at - row) <= _TOGETHER), None)
@@ -90,7 +113,7 @@ class Shifts:
     def _joined(self, change: Change | None) -> Change:
         """Changes a few flights apart are one, whose sensors were not all noticed at once."""
         latest = self._latest
-        if change and latest and change.onset - latest.onset <= _TOGETHER:
+        if change and latest and abs(change.onset - latest.onset) <= _TOGETHER and not _undoes(change, latest):
             stronger = np.abs(change.evidence) > np.abs(latest.evidence)
             evidence, errors = np.where(stronger, [change.evidence, change.errors], [latest.evidence, latest.errors])
             self._latest = replace(latest, seen=change.seen, evidence=evidence, errors=errors)
@@ -192,7 +215,10 @@ class Shifts:
             total = np.sqrt(np.square(self._dynamics.by_probe(peak / noise)).sum(axis=1))
             if self._habits and (worse := self._habits.worse * episode.signs > 0).any():
                 own = worse  # repairs leave the others where they will
-            back = (sizes + errors <= np.maximum(peak / 4, np.clip(peak / 2, noise / 2, noise)))[:, own].all(axis=1)
+            worked = (row for row, kind in self._marks.items() if kind != "wash" and row > episode.onset)
+            is_rebuilt = np.arange(rows.start, rows.stop)[:, None] >= min(worked, default=np.inf)
+            left = np.minimum(peak / 4, np.where(is_rebuilt, 2, 1) * _LEFT_OVER * noise + 2 * drift)
+            back = (sizes + errors <= np.maximum(left, np.clip(peak / 2, noise / 2, noise)))[:, own].all(axis=1)
             if episode.watch is None:
                 back |= (total < WATCH_SIZE) & (np.arange(rows.start, rows.stop) > episode.latest + _PATIENCE)
             count = int(back.argmax()) if back.any() else len(total)
@@ -221,12 +247,16 @@ class Shifts:
         dynamics, end = self._dynamics, len(self.level) if episode.closed is None else episode.closed
         stop = min(end, episode.latest + _MEASURED_OVER, *(row for row in episode.steps_back if row > episode.latest))
         rows = slice(max(episode.latest, stop - _MEASURED_BY), max(stop, episode.latest + 1))
+        now = self._departures(episode, slice(end - 1, end))[0][0] * episode.signs
+        if episode.closed is None and episode.steps_back and now.max() < episode.peak.max() / 2:  # partly repaired
+            rows = slice(min(max(*episode.steps_back, end - _MEASURED_BY), end - 1), end)
         level, variance = self._held_level(episode, rows)
         sizes, counts = self._measure(rows, level + episode.forgiven)
         steps, readings = dynamics.by_sensor(sizes), np.maximum(counts @ dynamics.members, 1e-9)
         errors = np.sqrt(1 / readings + dynamics.by_sensor(variance[-1])) * dynamics.scales[:, 2]
-        clear = (np.abs(steps) >= _HELD * errors) & (np.abs(steps) >= 0.2 * np.abs(steps).max())
-        moved = clear | ((episode.signs * steps >= errors * 2) & (np.abs(steps) >= 0.1 * np.abs(steps).max()))
+        sure, share = np.abs(steps) / errors, np.abs(steps) / max(np.abs(steps).max(), 1e-9)
+        moved = (episode.signs * steps > 0) & ((sure >= _HELD) | ((sure >= 2) & (share >= 0.1)))
+        moved |= (sure >= _HELD) & (share >= 0.2) & (self._habits.worse * steps >= 0 if self._habits else True)
         moved = moved if (moved & (episode.signs != 0)).any() else episode.signs != 0
         own = bool(self._habits and is_sensors_own(steps, errors, moved, dynamics, self._habits))
         columns = moved[self._sensor_of] & (counts > 0)
@@ -244,9 +274,14 @@ class Shifts:
         )
 
     def _recovery(self, change: Change, moved: Bools) -> Shift:
-        later = (each.onset for each in self._track.changes if each.onset > change.seen)
+        onsets = (*(each.onset for each in self._track.changes), *self._marks)
+        later = (onset for onset in onsets if onset > change.onset + _TOGETHER)
         rows = slice(change.onset, min(change.onset + _MEASURED_BY, len(self.level), *later))
         ahead = self._track.cycles[rows, None] - self._track.cycles[change.onset - 1]
         sizes, _ = self._measure(rows, change.before + self._dynamics.slope * ahead)
         columns, marked = moved[self._sensor_of] & np.isfinite(sizes), bool(self._mark_near(change.onset))
         return Shift(change.onset, change.onset, None, None, change.seen, False, columns, sizes, rows, marked=marked)
+
+
+def _undoes(change: Change, earlier: Change) -> bool:
+    return bool((change.evidence * earlier.evidence < -(_HELD**2)).any())
