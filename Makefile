@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test lint bench pins check-pins system
@@ -22,8 +22,8 @@ bench: .venv/.has-bench | system
 	$(BIN)/python -m benchmarks.speed $(DATA)
 
 pins: $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
-		--overrides scripts/pin-overrides.txt --no-header --no-annotate --output-file constraints.txt
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version $(shell cat .python-version) \
+		--no-header --no-annotate --output-file constraints.txt
 
 check-pins: $(BIN)/uv
 	sh scripts/check-pins.sh $(BIN)/uv

@@ -72,7 +72,7 @@ def test_files(subset: str, keep: Path | None) -> Iterator[list[str]]:
     cases = {subset: fleet.histories}
     if subset == "FD004":
         kept = (np.r_[rng.random(len(each.cycles) - 1) >= 0.3, True] for each in fleet.histories)
-        cases["FD004, 30% of flights missing"] = tuple(map(part, fleet.histories, kept))
+        cases["FD004, 30% of flights missing"] = tuple(map(part, fleet.histories, kept, strict=True))
         cases["FD004, last 40 flights"] = tuple(part(each, slice(-40, None)) for each in fleet.histories)
         cases["The same, numbered from 1"] = tuple(part(each, slice(-40, None), True) for each in fleet.histories)
     base, started = trained_detector(subset, keep), time.process_time()

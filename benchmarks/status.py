@@ -62,7 +62,7 @@ def timing(detector: Detector, fleet: Fleet) -> Figures:
     started = time.process_time()
     whole = [assess_engine(engine, detector) for engine in scored]
     yield "CPU time an engine, ms", [1000 * (time.process_time() - started) / len(scored)]
-    outcomes = [one for one in map(outcome, scored, whole) if one]
+    outcomes = [one for one in map(outcome, scored, whole, strict=True) if one]
     yield "warning before failure, cycles", [one.warning_cycles or 0 for one in outcomes]
     yield "engines with a false alert, %", [one.false_alerts > 0 for one in outcomes]
     for pattern in ("hpc", "fan"):

@@ -1,10 +1,10 @@
 #!/bin/sh
 # Installs what pip cannot, on Debian and Ubuntu, and only if it is missing: Pango, HarfBuzz's subsetter and venv.
 set -eu
-python=${1:-python3}
+python=$1
 
-if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
-    echo "reportgen needs Python 3.11 or later. Name one with: make PYTHON=python3.11" >&2
+if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 14))'; then
+    echo "reportgen needs Python 3.14. Install it, or name it with: make PYTHON=/path/to/python3.14" >&2
     exit 2
 fi
 command -v apt-get >/dev/null || exit 0

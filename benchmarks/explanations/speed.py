@@ -26,7 +26,6 @@ from reportgen.explainers.seeding import rng_for
 FIRST_COALITIONS = 2000
 MOST_COALITIONS = 32_000  # each is scored against every reference
 OUR_SEEDS = 10
-# The last three came with later releases of shapiq, which need Python 3.12.
 SHAPIQ_ESTIMATORS = ("KernelSHAP", "PermutationSamplingSV", "LeverageSHAP", "RegressionMSR", "OddSHAP")
 
 

@@ -1,7 +1,5 @@
 """What a command says when it has finished."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from pathlib import Path

@@ -24,7 +24,7 @@ class Scaling:
     @classmethod
     def affine(
         cls, centre: Floats, gain: Floats, conditions: Conditions, clip: tuple[float, float] | None = None
-    ) -> "Scaling":
+    ) -> Scaling:
         """The same (F,) centre and gain in every condition, as an imported scaler has."""
         return cls(np.tile(centre, (len(conditions), 1)), np.tile(gain, (len(conditions), 1)), clip=clip)
 

@@ -38,7 +38,7 @@ class NoNetwork:
         return np.zeros_like(windows)
 
 
-def score_fleet(detector: "Detector", fleet: Fleet) -> tuple[ScoredEngine, ...]:
+def score_fleet(detector: Detector, fleet: Fleet) -> tuple[ScoredEngine, ...]:
     """Rows that cannot be what the detector expects get no score, and reach neither a window nor a baseline."""
     engines = []
     for engine in prepare_fleet(fleet, detector.healthy, detector.scaling, detector.window):
@@ -52,13 +52,13 @@ def score_fleet(detector: "Detector", fleet: Fleet) -> tuple[ScoredEngine, ...]:
     return score_prepared(engines, detector.scorer, detector.threshold)
 
 
-def misfit_of(engine: ScoredEngine, detector: "Detector", fleet: Fleet) -> tuple[Bools, Misfit | None]:
+def misfit_of(engine: ScoredEngine, detector: Detector, fleet: Fleet) -> tuple[Bools, Misfit | None]:
     features = trained_catalogue(detector, fleet)
     sensors = [at for at, name in enumerate(engine.features) if name not in detector.healthy.conditions.settings]
     return find_misfit(compare(engine, detector.healthy, sensors), [features[at] for at in sensors])
 
 
-def trained_catalogue(detector: "Detector", fleet: Fleet) -> tuple[Feature, ...]:
+def trained_catalogue(detector: Detector, fleet: Fleet) -> tuple[Feature, ...]:
     """A header may state another unit than the one that the healthy levels are in."""
     return _described(detector.features, detector.catalogue or cmapss_catalogue(), fleet.catalogue)
 
@@ -75,12 +75,12 @@ def compare(engine: ScoredEngine, healthy: HealthyModel, sensors: list[int]) -> 
     return Comparison(readings, level, healthy.spread[:, sensors][engine.condition])
 
 
-def rescore(detector: "Detector", scored: ScoredEngine, readings: Floats) -> ScoredEngine:
+def rescore(detector: Detector, scored: ScoredEngine, readings: Floats) -> ScoredEngine:
     """The same engine, as if these (n, F) readings had been read."""
     return score_prepared([_with_readings(detector, scored, readings)], detector.scorer, detector.threshold)[0]
 
 
-def _with_readings(detector: "Detector", engine: ScoredEngine, readings: Floats) -> ScoredEngine:
+def _with_readings(detector: Detector, engine: ScoredEngine, readings: Floats) -> ScoredEngine:
     prepared = _prepare(engine.history, readings, engine.settings, detector.healthy, detector.scaling, engine.window)
     return replace(prepared, columns=engine.columns)
 

@@ -1,7 +1,5 @@
 """Writing a package: one zip that holds one BagIt 1.0 bag (RFC 8493)."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 import stat

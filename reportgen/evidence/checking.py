@@ -1,7 +1,5 @@
 """Checks a package's files against its manifests, its signature and its run's own record."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -97,14 +95,14 @@ def _against_record(archive: Archive, digests: Mapping[str, str | None]) -> Iter
     """run.json describes the PDFs before signing, and signing only appends to them."""
     try:
         outputs = msgspec.json.decode(archive.listing(_RECORD), type=_Recorded).outputs
-    except (ValueError, msgspec.DecodeError, RecursionError):
+    except ValueError, msgspec.DecodeError, RecursionError:
         yield Problem(_RECORD, "is not a run's record")
         return
     found = {path: digest for path, digest in digests.items() if path.startswith(bag.RUN) and path != _RECORD}
     if bag.UNSIGNED_SIZES in digests:
         try:
             sizes = msgspec.json.decode(archive.listing(bag.UNSIGNED_SIZES), type=dict[str, int])
-        except (ValueError, msgspec.DecodeError):
+        except ValueError, msgspec.DecodeError:
             yield Problem(bag.UNSIGNED_SIZES, "is not a list of sizes")
             return
         found |= {path: archive.digest(path, size) for path, size in sizes.items() if path in found}

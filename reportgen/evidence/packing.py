@@ -1,7 +1,5 @@
 """Fills a package: the run as it may be shared, the dossier and the note on checking it."""
 
-from __future__ import annotations
-
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path

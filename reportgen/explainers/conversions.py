@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _LEAST_READABLE_THRESHOLD = 0.1
 
 
-def to_frame(explanation: Findings, by: str) -> "pd.DataFrame":
+def to_frame(explanation: Findings, by: str) -> pd.DataFrame:
     """`input` is in model space, and for a sensor is its mean over the window. `lag` counts back from the cycle."""
     import pandas as pd
 
@@ -35,7 +35,7 @@ def to_frame(explanation: Findings, by: str) -> "pd.DataFrame":
 
 def to_shap(
     explanations: Findings | Iterable[Findings], by: str = "sensor", factor: float | None = None
-) -> "shap.Explanation":
+) -> shap.Explanation:
     """One explanation for shap's waterfall, or several of one detector, a row each, for its beeswarm and heatmap.
 
     shap prints two decimals. So for a detector with small scores the values are multiplied by a power of ten, which

@@ -71,7 +71,7 @@ def confirm_by_permutation(problem: Problem, explanation: ShapClaim, progress: P
     return replace(check, allowed=allowed, confirmed=stderr <= PERMUTATION_PRECISION and check.distance <= allowed)
 
 
-def _permutation_rounds(game: Game, model: "_SourcedModel", seed: int) -> Iterator[Floats]:
+def _permutation_rounds(game: Game, model: _SourcedModel, seed: int) -> Iterator[Floats]:
     """An explainer uses one order for all its references, so several with a few references each err far less."""
     import shap
 

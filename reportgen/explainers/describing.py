@@ -65,7 +65,11 @@ def describe(explanation: Findings) -> str:
     for table in _tables(explanation):
         rows = [table.header, *table.rows]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines += ["", table.title, *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
+        lines += [
+            "",
+            table.title,
+            *("  " + "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows),
+        ]
     return "\n".join(lines)
 
 

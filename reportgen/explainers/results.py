@@ -22,11 +22,11 @@ class CycleExplanation(Findings):
 
     def to_shap(
         self, by: Literal["sensor", "cell"] = "sensor", factor: float | None = None
-    ) -> "shap_library.Explanation":
+    ) -> shap_library.Explanation:
         """The SHAP values in the form that shap's own plots take; see `reportgen.to_shap`."""
         return conversions.to_shap(self, by, factor)
 
-    def to_frame(self, by: Literal["sensor", "cell"] = "sensor") -> "pd.DataFrame":
+    def to_frame(self, by: Literal["sensor", "cell"] = "sensor") -> pd.DataFrame:
         """Each method's values, with one row for each sensor or cell."""
         return conversions.to_frame(self, by)
 

@@ -49,7 +49,7 @@ class Feature:
     def label(self) -> str:
         return self.symbol if self.phase is None else f"{self.symbol} ({self.phase})"
 
-    def in_phase(self, phase: str) -> "Feature":
+    def in_phase(self, phase: str) -> Feature:
         return replace(self, name=self.name + PHASE_MARK + phase, phase=phase)
 
 
@@ -143,7 +143,7 @@ class History:
     logged_marks: tuple[tuple[LogEvent, int], ...] = ()  # those marks that only the log gave
     snapshots: Snapshots | None = None  # None unless it was read from a table
 
-    def up_to(self, cycle: int) -> "History":
+    def up_to(self, cycle: int) -> History:
         """As an export made after that cycle would have given it, with at least its first flight."""
         rows = slice(max(int(self.cycles.searchsorted(cycle, "right")), 1))
         last = int(self.cycles[rows][-1])

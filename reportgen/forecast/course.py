@@ -18,11 +18,11 @@ class Course:
     outcomes: Floats  # at the last row, the quantiles at LEVELS
 
     @staticmethod
-    def empty(rows: int) -> "Course":
+    def empty(rows: int) -> Course:
         return Course(np.full((rows, 3), np.nan), np.empty(0))
 
     @staticmethod
-    def carried(cycles: Ints, rows: Ints, figures: Floats, outcomes: Floats, longest: float) -> "Course":
+    def carried(cycles: Ints, rows: Ints, figures: Floats, outcomes: Floats, longest: float) -> Course:
         """Each of the figures made at `rows` counts down until the next, for at most `longest` cycles."""
         if not len(rows):
             return Course.empty(len(cycles))
@@ -32,10 +32,10 @@ class Course:
         return Course(np.maximum(figures[latest] - flown[:, None], 0), np.maximum(outcomes - flown[-1], 0))
 
     @staticmethod
-    def joined(parts: Sequence["Course"]) -> "Course":
+    def joined(parts: Sequence[Course]) -> Course:
         return Course(np.concatenate([part.figures for part in parts]), parts[-1].outcomes)
 
-    def unless(self, rows: Bools, other: "Course") -> "Course":
+    def unless(self, rows: Bools, other: Course) -> Course:
         return Course(np.where(rows[:, None], other.figures, self.figures), (other if rows[-1] else self).outcomes)
 
     def track(self, cycles: Ints) -> Track:

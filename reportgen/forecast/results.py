@@ -51,7 +51,7 @@ class Forecast:
     horizon: int | None = None  # of a forecast of failure
     outcomes: tuple[int, ...] = ()  # equally likely values of the cycles left, in order
     start: date | None = None  # the day of the last cycle
-    to_limit: "Forecast | None" = None  # beside a forecast of failure, where a sensor has a limit too
+    to_limit: Forecast | None = None  # beside a forecast of failure, where a sensor has a limit too
 
 
 @dataclass(frozen=True)

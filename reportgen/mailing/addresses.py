@@ -36,7 +36,7 @@ def parse_addresses(text: str) -> list[Address]:
             Address(header_text(found.display_name), found.username, ascii_domain(found.domain))
             for found in header.addresses
         ]
-    except (MessageError, ValueError, IndexError, AttributeError, TypeError):  # what the parser raises on nonsense
+    except MessageError, ValueError, IndexError, AttributeError, TypeError:  # what the parser raises on nonsense
         raise problem from None
     if not addresses or not all(_LOCAL_PART.fullmatch(a.username) and _DOMAIN.fullmatch(a.domain) for a in addresses):
         raise problem

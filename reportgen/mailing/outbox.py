@@ -1,7 +1,5 @@
 """Turns a run and its recipients into .eml files."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Sequence

@@ -56,7 +56,7 @@ def parse_server(url: str, ca_file: Path | None, allow_clear_text: bool) -> Serv
         parts = urlsplit(url)
         port = parts.port or _DEFAULT_PORTS[parts.scheme]
         host = ascii_domain(parts.hostname or "").encode("idna").decode()  # the codec refuses an empty label
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         host = ""
     if not host or parts.scheme not in _DEFAULT_PORTS or parts.path.strip("/") or parts.query:
         raise InputError("--smtp must be smtp://HOST:PORT (STARTTLS) or smtps://HOST:PORT (implicit TLS).")

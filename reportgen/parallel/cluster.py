@@ -54,7 +54,7 @@ class _ClusterPool(Pool):
 def cluster_pool(scheduler: str) -> Iterator[Pool]:
     try:
         client = Client(scheduler, timeout=_WAIT_SECONDS)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"No Dask scheduler answers at {scheduler}.") from None
     with client:
         _require_fit_workers(client, scheduler)

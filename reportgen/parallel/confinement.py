@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from reportgen.network.compiled import cache_kept_in
 from reportgen.parallel.local import Workers, ctrl_c_held
@@ -17,11 +17,9 @@ from reportgen.parallel.worker import Logged, log_level, with_log
 
 _PLACES = ("KERAS_HOME", "MPLCONFIGDIR", "NUMBA_CACHE_DIR", "TMPDIR", "XDG_CACHE_HOME")
 
-T = TypeVar("T")
-
 
 @contextmanager
-def apart(function: Callable[[], T], preload: str, env: Mapping[str, str]) -> Iterator[Callable[[], T]]:
+def apart[T](function: Callable[[], T], preload: str, env: Mapping[str, str]) -> Iterator[Callable[[], T]]:
     """Starts the call, and gives a function that waits for its result. Leaving the block stops it."""
     worker = Workers(1, [preload], env)
     with ExitStack() as ending:
@@ -47,7 +45,7 @@ def _obey_sigterm() -> int:
     return os.getpid()
 
 
-def call_confined(folder: Path, function: Callable[[], T]) -> T:
+def call_confined[T](folder: Path, function: Callable[[], T]) -> T:
     places = {name: str(folder / name) for name in _PLACES}
     for place in places.values():
         Path(place).mkdir()

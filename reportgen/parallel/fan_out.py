@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from joblib.externals import loky
@@ -12,7 +12,6 @@ from joblib.externals import loky
 from reportgen.parallel.local import ctrl_c_held
 from reportgen.parallel.worker import Failure, Logged, Task, execute, log_level, with_log
 
-_T = TypeVar("_T", bound=Task)
 _log = logging.getLogger(__name__)
 
 
@@ -29,7 +28,7 @@ class Pool:
         """Set what every task is given."""
         self._shared = value
 
-    def run(self, tasks: Sequence[_T]) -> Generator[tuple[_T, Any], None, None]:
+    def run[T: Task](self, tasks: Sequence[T]) -> Generator[tuple[T, Any]]:
         """Each task with its result or Failure, as they finish. They start in the order given."""
         waiting = dict(enumerate(tasks))
         while waiting:
@@ -55,7 +54,7 @@ class Pool:
         """What a worker calls, with a function and its arguments."""
         return partial(with_log, log_level())
 
-    def _start(self, tasks: Iterable[tuple[int, Task]]) -> Generator[tuple[int, Any], None, None]:
+    def _start(self, tasks: Iterable[tuple[int, Task]]) -> Generator[tuple[int, Any]]:
         call = joblib.delayed(self._performer())
         calls = (call(execute, self._shared, index, task) for index, task in tasks)
         parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
@@ -70,11 +69,11 @@ class OneProcess(Pool):
     def __init__(self) -> None:
         super().__init__(1)
 
-    def _start(self, tasks: Iterable[tuple[int, Task]]) -> Generator[tuple[int, Any], None, None]:
+    def _start(self, tasks: Iterable[tuple[int, Task]]) -> Generator[tuple[int, Any]]:
         return (execute(self._shared, index, task) for index, task in tasks)
 
 
-def _noting(tasks: list[tuple[int, _T]], started: list[int]) -> Iterator[tuple[int, _T]]:
+def _noting[T: Task](tasks: list[tuple[int, T]], started: list[int]) -> Iterator[tuple[int, T]]:
     for index, task in tasks:
         started.append(index)
         yield index, task

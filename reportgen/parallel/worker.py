@@ -11,13 +11,12 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 # Libraries build millions of long-lived objects, which the default threshold has the collector walk again and again.
 # That costs about 8% of a run.
 _GC_THRESHOLD = 100_000
 
-_T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 _product_log = logging.getLogger("reportgen")
 
@@ -37,19 +36,19 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Logged(Generic[_T]):
+class Logged[T]:
     """A result from another process, with what was logged there meanwhile."""
 
-    value: _T
+    value: T
     records: list[logging.LogRecord]
 
-    def received(self) -> _T:
+    def received(self) -> T:
         for record in self.records:
             logging.getLogger(record.name).handle(record)
         return self.value
 
 
-def with_log(level: int, function: Callable[..., _T], *arguments: Any) -> Logged[_T]:
+def with_log[T](level: int, function: Callable[..., T], *arguments: Any) -> Logged[T]:
     from logging.handlers import QueueHandler
 
     records: SimpleQueue[logging.LogRecord] = SimpleQueue()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,6 @@ SAMPLE_SIZE = 100
 # Small enough that one engine's many cycles spread over all the cores.
 _WINDOWS_PER_TASK = 8
 
-_T = TypeVar("_T", bound=WindowTask)
-
 
 @dataclass(frozen=True, eq=False)
 class Explained:
@@ -33,7 +31,7 @@ def window_at(scored: ScoredEngine, row: int) -> Window:
     return Window(scored.history.engine, int(scored.history.cycles[row]), scored.window_at(row))
 
 
-def split(kind: type[_T], windows: Sequence[Window], *, by_cell: bool = False) -> list[_T]:
+def split[T: WindowTask](kind: type[T], windows: Sequence[Window], *, by_cell: bool = False) -> list[T]:
     starts = range(0, len(windows), _WINDOWS_PER_TASK)
     return [kind(windows[first : first + _WINDOWS_PER_TASK], by_cell) for first in starts]
 

@@ -55,23 +55,23 @@ class RunResult:
         return {status: counts[status] for status in Status}
 
     @property
-    def engines(self) -> "pd.DataFrame":
+    def engines(self) -> pd.DataFrame:
         return read_table(self.folder / RESULTS / ENGINES)
 
     @property
-    def scores(self) -> "pd.DataFrame":
+    def scores(self) -> pd.DataFrame:
         return read_table(self.folder / RESULTS / SCORES)
 
     @property
-    def events(self) -> "pd.DataFrame":
+    def events(self) -> pd.DataFrame:
         return read_table(self.folder / RESULTS / EVENTS)
 
     @property
-    def forecasts(self) -> "pd.DataFrame":
+    def forecasts(self) -> pd.DataFrame:
         return read_table(self.folder / RESULTS / FORECASTS)
 
     @property
-    def attributions(self) -> "pd.DataFrame":
+    def attributions(self) -> pd.DataFrame:
         if self.record.kind != "run":
             raise InputError("An evaluation explains no cycle. Use `run` for attributions.")
         return read_table(self.folder / RESULTS / ATTRIBUTIONS)

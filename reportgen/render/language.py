@@ -121,7 +121,7 @@ def load_language(code: str, user_files: UserFiles = ()) -> Language:
         raise InputError(f"There is no translation for {code!r}. The languages are {', '.join(sorted(known))}.")
     try:
         Locale.parse(code)
-    except (ValueError, UnknownLocaleError):
+    except ValueError, UnknownLocaleError:
         raise InputError(f"locale/{code} is not named by a language code such as fr or pt_BR.") from None
     catalogues = [read_po(io.BytesIO(path.read_bytes())) for name, path in shipped if _language_of(name) == code]
     catalogues += [_read_checked(name, content) for name, content in user_files if _language_of(name) == code]
@@ -160,7 +160,7 @@ def _read_checked(name: str, content: bytes) -> Catalog:
         for form in [message.string] if isinstance(message.string, str) else message.string:
             try:
                 form % values
-            except (KeyError, ValueError, TypeError):
+            except KeyError, ValueError, TypeError:
                 raise InputError(
                     f"Template {name}, line {message.lineno}: the translation has a placeholder that the English "
                     "text lacks. Write a percent sign as %%."

@@ -8,14 +8,13 @@ import importlib
 import pkgutil
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 View = Callable[[Any], Any]
-_AnyView = TypeVar("_AnyView", bound=View)
 _MARKED: list[View] = []
 
 
-def view(function: _AnyView) -> _AnyView:
+def view[AnyView: View](function: AnyView) -> AnyView:
     """Its return type must be declared: users' templates are tried on a specimen of it before any data is read."""
     _MARKED.append(function)
     return function

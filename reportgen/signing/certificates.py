@@ -5,7 +5,7 @@ from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from asn1crypto import x509
 from pyhanko.keys import load_certs_from_pemder_data
@@ -25,8 +25,6 @@ _PURPOSES = {
     },
     "time stamps": {"1.3.6.1.5.5.7.3.8"},
 }
-
-T = TypeVar("T")
 
 
 class UnfitError(Exception):
@@ -57,7 +55,7 @@ def valid_until(
     context = ValidationContext(trust_roots=roots, moment=moment, allow_fetching=False)
     try:
         path = wait_for(CertificateValidator(chain[0], chain, context).async_validate_path())
-    except (errors.PathBuildingError, errors.InvalidCertificateError):
+    except errors.PathBuildingError, errors.InvalidCertificateError:
         raise UnfitError("does not lead to a trusted one") from None
     except errors.ValidationError as error:
         raise UnfitError(f"is not valid: {error}") from None
@@ -71,7 +69,7 @@ def read_trusted(path: Path) -> list[x509.Certificate]:
         names = [name_of(root.subject) for root in roots]
     except OSError as error:
         raise InputError(f"Cannot read the trusted certificates {path}: {error.strerror}.") from None
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         names = []
     if not names:
         raise InputError(f"{path} holds no certificate in PEM or DER form.")
@@ -84,7 +82,7 @@ def name_of(name: x509.Name) -> str:
     return " ".join(", ".join(values).split())
 
 
-def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
+def wait_for[T](coroutine: Coroutine[Any, Any, T]) -> T:
     """Runs in a thread of its own because a notebook's thread already has an event loop."""
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(asyncio.run, coroutine).result()

@@ -1,11 +1,11 @@
 """CSV files in which users' text stays text, also in a spreadsheet."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -31,13 +31,12 @@ def unguard(text: str) -> str:
 
 def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
     """Rows without a header, so that parts made apart can be joined. Text must have been through `guard`."""
-    lines: list[str] = []
-    # With `lineterminator="\n"`, Python before 3.13 leaves a carriage return in a cell unquoted.
-    csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)
-    return "".join(f"{line[:-2]}\n" for line in lines).encode()
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()
 
 
-def number_lines(label: str, *columns: "NDArray[Any]") -> bytes:
+def number_lines(label: str, *columns: NDArray[Any]) -> bytes:
     """Rows of a text and numbers, with nothing for NaN. One formatting call is several times faster than one a row."""
     row = "".join(",%.9g" if column.dtype.kind == "f" else ",%d" for column in columns).encode()
     cells = tuple(chain.from_iterable(zip(*(column.tolist() for column in columns), strict=True)))
@@ -45,7 +44,7 @@ def number_lines(label: str, *columns: "NDArray[Any]") -> bytes:
     return numbers.replace(b"\0", csv_lines([[guard(label)]])[:-1])
 
 
-def read_table(path: Path) -> "pd.DataFrame":
+def read_table(path: Path) -> pd.DataFrame:
     import pandas as pd
 
     table = pd.read_csv(

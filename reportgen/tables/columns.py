@@ -5,7 +5,7 @@ Readings, ids and dates repeat a great deal, so each different cell is looked at
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from reportgen.arrays import Bools, Floats
 from reportgen.tables.cells import LARGEST, NOT_A_NUMBER, number_of, readings_of, text_of
 
-Column: TypeAlias = Any  # Arrow has no types for mypy
+type Column = Any  # Arrow has no types for mypy
 
 
 def distinct(column: Column) -> tuple[Column, NDArray[Any]]:

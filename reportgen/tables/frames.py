@@ -64,7 +64,7 @@ def _blocks(names: Sequence[str], parts: Iterable[Sequence[Column]]) -> Iterator
         start += count
 
 
-def _column(series: "pd.Series[Any]") -> Column:
+def _column(series: pd.Series[Any]) -> Column:
     with suppress(pa.ArrowException, OverflowError):  # cells of several types, or lists, are read as their texts
         column = pa.chunked_array([pa.array(series)]).combine_chunks()
         column.slice(0, 1).cast(pa.string())

@@ -2,13 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from reportgen.errors import InputError
 from reportgen.tables.files import ZIP_SIGNATURE, InputFile, gunzipped, on_disk, zip_members
 from reportgen.tables.table import IsHeader, Table
-
-T = TypeVar("T")
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an .xls workbook or one with a password",
@@ -31,7 +28,7 @@ _OTHER_FORMATS = {
 _FORMATS = "Save it as CSV, xlsx or Parquet."
 
 
-def open_table(
+def open_table[T](
     path: Path | str, understand: Callable[[Table], T], is_header: IsHeader | None = None
 ) -> tuple[InputFile, T]:
     """Apply `understand` to the file's table. `FILE#NAME` picks a workbook's sheet or a zip's member."""
@@ -41,7 +38,7 @@ def open_table(
     return table_in(on_disk(Path(path)), understand, None, is_header)
 
 
-def table_in(
+def table_in[T](
     file: InputFile, understand: Callable[[Table], T], part: str | None = None, is_header: IsHeader | None = None
 ) -> tuple[InputFile, T]:
     if file.read(2) == b"\x1f\x8b":
@@ -81,7 +78,7 @@ def _single_table(file: InputFile, is_header: IsHeader | None) -> Table:
     return text_table(file, is_header)
 
 
-def _only_sheet(file: InputFile, sheets: dict[str, Table], understand: Callable[[Table], T]) -> T:
+def _only_sheet[T](file: InputFile, sheets: dict[str, Table], understand: Callable[[Table], T]) -> T:
     """What the one sheet that makes sense says. Two that do are never chosen between."""
     understood, errors = {}, []
     for name, table in sorted(sheets.items(), key=lambda item: -item[1].most_rows):

@@ -42,7 +42,7 @@ class Block:
             for index, row in enumerate(cells, start):
                 yield Row(int(self.rows[index]), row[: self.widths[index]])
 
-    def only(self, chosen: Bools) -> "Block":
+    def only(self, chosen: Bools) -> Block:
         if chosen.all():
             return self
         return Block(self.rows[chosen], self.widths[chosen], [chosen_from(column, chosen) for column in self.columns])

@@ -20,7 +20,7 @@ def at(cycle, *faults, engine="e", **options):
 def test_an_engine_goes_from_normal_through_watch_to_alert(assess):
     statuses = [assess(at(cycle)).status for cycle in range(5, 201, 5)]
     assert list(dict.fromkeys(statuses)) == [Status.NOT_ASSESSED, Status.NORMAL, Status.WATCH, Status.ALERT]
-    assert sum(map(str.__ne__, statuses, statuses[1:])) == 3
+    assert sum(map(str.__ne__, statuses, statuses[1:], strict=False)) == 3
 
 
 def test_a_healthy_engine(assess):

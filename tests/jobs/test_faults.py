@@ -43,7 +43,7 @@ def alive(session):
     def is_member(process):
         try:
             return os.getsid(process.pid) == session and process.status() != psutil.STATUS_ZOMBIE
-        except (OSError, psutil.Error):
+        except OSError, psutil.Error:
             return False
 
     return list(filter(is_member, psutil.process_iter()))

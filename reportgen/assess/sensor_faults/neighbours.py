@@ -29,7 +29,7 @@ class Panel:
     condition: Ints  # (n,)
     unusable: Bools  # (n, S) cells that predict nothing
 
-    def __getitem__(self, rows: slice | Ints) -> "Panel":
+    def __getitem__(self, rows: slice | Ints) -> Panel:
         return Panel(self.coupling, self.deviations[rows], self.condition[rows], self.unusable[rows])
 
     def residuals(self, without: frozenset[int] = frozenset()) -> Residuals:

@@ -105,7 +105,7 @@ def require_columns(fleet: Fleet, names: tuple[str, ...]) -> list[int]:
 def condition_names(fleet: Fleet, features: Sequence[str], values: Floats) -> tuple[str, ...]:
     """Of these columns, the settings that have values, or else the sensors that can stand in for them."""
     present = np.flatnonzero(np.isfinite(values).any(axis=0))
-    names = tuple(features[column] for column in present if fleet.catalogue[features[column]].is_setting)
+    names = tuple(features[at] for at in present.tolist() if fleet.catalogue[features[at]].is_setting)
     return names or tuple(features[int(present[column])] for column in stand_in_settings(values[:, present]))
 
 

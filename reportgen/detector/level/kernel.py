@@ -5,7 +5,7 @@ with what the filter foresaw before them. Where the two differ by too much, the 
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -31,11 +31,8 @@ _AT_FIRST = (1.0, np.nan, _NOISE_TRUST, 0.0, 0.0, 0.0)
 _UNKNOWN = 1e4  # the variance of a level that has no readings yet
 
 
-_F = TypeVar("_F", bound=Callable[..., Any])
-
-
-def _compiled(function: _F) -> _F:
-    return cast(_F, numba.njit(function, error_model="numpy"))
+def _compiled[F: Callable[..., Any]](function: F) -> F:
+    return cast(F, numba.njit(function, error_model="numpy"))
 
 
 @_compiled

@@ -11,7 +11,7 @@ _CLEARLY = 3.5  # standard errors
 
 
 def recovering(steps: Floats, moved: Bools, mark: str | None, dynamics: Dynamics, habits: Habits) -> Bools:
-    """Which of the moved sensors only show work done on the engine. `mark` is a wash, repair or visit at that flight."""
+    """Which of the moved sensors only show work done on the engine. `mark` is any marked at that flight."""
     known = habits.worse if habits.worse.any() else habits.wears
     better, worse = moved & (known * steps < 0), moved & (known * steps > 0)
     if mark in ("repair", "visit"):

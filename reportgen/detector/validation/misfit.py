@@ -30,12 +30,12 @@ _COARSEST = 2.5  # standard deviations of noise; the error of a larger step is n
 
 
 def score_checked(
-    detector: "Detector", fleet: Fleet, *, scaled: bool, may_refuse: bool = True
+    detector: Detector, fleet: Fleet, *, scaled: bool, may_refuse: bool = True
 ) -> tuple[ScoredEngine, ...]:
     return score_fleet(detector, checked(detector, fleet, scaled=scaled, may_refuse=may_refuse))
 
 
-def checked(detector: "Detector", fleet: Fleet, *, scaled: bool, may_refuse: bool = True) -> Fleet:
+def checked(detector: Detector, fleet: Fleet, *, scaled: bool, may_refuse: bool = True) -> Fleet:
     """The fleet in physical units, unless it is refused as a whole. With `scaled`, it holds model inputs."""
     if may_refuse:
         require_right_scale(detector, fleet, scaled)

@@ -49,7 +49,7 @@ def without_other_settings(fleet: Fleet, features: Sequence[str]) -> Fleet:
     return replace(fleet, features=tuple(fleet.features[at] for at in kept), histories=histories)
 
 
-def in_physical_units(detector: "Detector", fleet: Fleet) -> Fleet:
+def in_physical_units(detector: Detector, fleet: Fleet) -> Fleet:
     """A fleet of model inputs in the units of the detector's healthy model."""
     healthy = detector.healthy
     if _takes_scaled_only(detector):
@@ -59,11 +59,11 @@ def in_physical_units(detector: "Detector", fleet: Fleet) -> Fleet:
     return unscale(fleet, healthy.features, detector.scaling.centre[0], detector.scaling.gain[0])
 
 
-def _takes_scaled_only(detector: "Detector") -> bool:
+def _takes_scaled_only(detector: Detector) -> bool:
     return any(caveat.kind == CaveatKind.SCALED_UNITS for caveat in detector.card.caveats)
 
 
-def require_right_scale(detector: "Detector", fleet: Fleet, scaled: bool) -> None:
+def require_right_scale(detector: Detector, fleet: Fleet, scaled: bool) -> None:
     """The user's word on scaling must be seen to be true."""
     healthy, scaling = detector.healthy, detector.scaling
     # A user can have applied a scaler, but not a scaling by operating condition or by each engine's baseline.
@@ -107,7 +107,7 @@ def _distance(typical: Floats, healthy: HealthyModel, columns: list[int]) -> flo
     return float(np.median(distances)) if len(distances) else np.nan
 
 
-def _already_scaled(detector: "Detector", fleet: Fleet, is_plain: bool) -> str:
+def _already_scaled(detector: Detector, fleet: Fleet, is_plain: bool) -> str:
     absent = [name for name in detector.healthy.required if name not in fleet.features]
     faults = [f"lacks {', '.join(absent)}"] * bool(absent)
     faults += ["has only one row for each engine"] * all(len(history.cycles) == 1 for history in fleet.histories)

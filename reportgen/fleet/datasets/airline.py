@@ -50,7 +50,7 @@ class Airline:
     fleet: Fleet
     truth: Mapping[str, EngineTruth]
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """The airline's export: a row for each snapshot that arrived."""
         import pandas as pd
 

@@ -29,7 +29,7 @@ class Grid:
     by_time: bool
 
     @classmethod
-    def of(cls, fleet: Fleet) -> "Grid":
+    def of(cls, fleet: Fleet) -> Grid:
         features = [fleet.catalogue[name] for name in fleet.features]
         phases = fleet.phases or in_flight_order(feature.phase or "" for feature in features)
         filled = frozenset((feature.sensor, feature.phase or phases[0]) for feature in features)
@@ -59,10 +59,10 @@ class EngineRows:
         """Of each row's phase."""
         return np.take([phases.index(each) if each in phases else 0 for each in self.labels], self.rows[PHASE])
 
-    def take(self, chosen: Ints) -> "EngineRows":
+    def take(self, chosen: Ints) -> EngineRows:
         return EngineRows(self.rows.take(chosen), self.labels, self.values.take(chosen, axis=0))
 
-    def labelled(self, labels: Sequence[str]) -> "EngineRows":
+    def labelled(self, labels: Sequence[str]) -> EngineRows:
         """The same, with codes into other labels, which hold all that are in use."""
         places = {label: place for place, label in enumerate(labels)}
         codes = np.array([places.get(label, 0) for label in self.labels])

@@ -43,7 +43,7 @@ class Layout:
     notes: tuple[str, ...]
     doubtful: frozenset[str]  # roles that only the whole column can confirm
 
-    def without(self, role: str) -> "Layout":
+    def without(self, role: str) -> Layout:
         return replace(self, columns={name: column for name, column in self.columns.items() if name != role})
 
     def label(self, meaning: str) -> str:

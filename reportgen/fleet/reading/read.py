@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -36,8 +36,8 @@ from reportgen.tables.table import Table
 if TYPE_CHECKING:
     import pandas as pd
 
-Data: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
-RemainingLife: TypeAlias = "Data | Sequence[float | None] | Mapping[Any, float | None] | pd.Series[Any]"
+type Data = str | os.PathLike[str] | pd.DataFrame
+type RemainingLife = Data | Sequence[float | None] | Mapping[Any, float | None] | pd.Series[Any]
 
 _TABLES = (".csv", ".tsv", ".txt", ".dat", ".gz", ".zip", ".xlsx", ".xlsm", ".xls", ".parquet")
 
@@ -49,11 +49,11 @@ class _Export(NamedTuple):
 
 
 def read_fleet(
-    data: "Data | Sequence[Data]",
+    data: Data | Sequence[Data],
     *,
     subset: str | None = None,
     part: Literal["test", "train"] = "test",
-    rul: "RemainingLife | None" = None,
+    rul: RemainingLife | None = None,
     columns: Mapping[str, str] | None = None,
     catalogue: Catalogue | str | os.PathLike[str] | None = None,
     earlier: Fleet | None = None,

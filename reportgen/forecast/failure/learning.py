@@ -42,7 +42,7 @@ class _Measured:
     end: int
     failed: bool
 
-    def keeping(self, rows: Bools) -> "_Measured":
+    def keeping(self, rows: Bools) -> _Measured:
         kept = {name: getattr(self, name)[rows] for name in ("ages", "measures", "weight", "curve")}
         return replace(self, **kept)
 

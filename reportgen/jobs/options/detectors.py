@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from reportgen.arguments import PATH_OR_OBJECT, PATHS_OR_OBJECT, Checked, Help, Options, options_of, path_to
 from reportgen.errors import InputError
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from reportgen.fleet.history import Catalogue, Fleet
     from reportgen.fleet.reading.read import Data, RemainingLife
 
-FleetData: TypeAlias = "Data | Fleet"
+type FleetData = Data | Fleet
 DATA = Help(
     "files of sensor histories, a folder of them, or NASA's folder or zip with --subset",
     "DATA",
@@ -29,12 +29,12 @@ class Reading(Checked):
     """Reading the data"""
 
     subset: Annotated[str | None, Help("which of NASA's four subsets", "FD001")] = None
-    rul: Annotated["RemainingLife | None", Help("each engine's remaining life", "FILE", kind=PATH_OR_OBJECT)] = None
+    rul: Annotated[RemainingLife | None, Help("each engine's remaining life", "FILE", kind=PATH_OR_OBJECT)] = None
     columns: Annotated[
         dict[str, str] | None, Help('what columns mean, as in "EGT=sensor4,Note=ignore"', "HEADER=MEANING,...")
     ] = None
     catalogue: Annotated[
-        "Catalogue | Path | None", Help("your own sensors' names, units and limits", "FILE", kind=PATH_OR_OBJECT)
+        Catalogue | Path | None, Help("your own sensors' names, units and limits", "FILE", kind=PATH_OR_OBJECT)
     ] = None
 
 
@@ -62,7 +62,7 @@ class Training(Recipe):
 class TrainOptions(Training, Reading, Options):
     """Train a detector and save it."""
 
-    data: Annotated["FleetData | None", DATA] = None
+    data: Annotated[FleetData | None, DATA] = None
     _: KW_ONLY
     out: Annotated[Path, _OUT]
     replace: Annotated[bool, _REPLACE] = False
@@ -88,7 +88,7 @@ class ImportOptions(Reading, Options):
         ),
     ]
     _: KW_ONLY
-    train: Annotated["FleetData", Help("the data that it was trained on", "DATA", kind=PATHS_OR_OBJECT)]
+    train: Annotated[FleetData, Help("the data that it was trained on", "DATA", kind=PATHS_OR_OBJECT)]
     out: Annotated[Path, _OUT]
     replace: Annotated[bool, _REPLACE] = False
     scaler: Annotated[

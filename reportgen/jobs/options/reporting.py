@@ -30,7 +30,7 @@ class TrainingFirst(Training):
     """Training"""
 
     train: Annotated[
-        "FleetData | None", Help("train on these histories, once, and keep the result", "FILE", kind=PATHS_OR_OBJECT)
+        FleetData | None, Help("train on these histories, once, and keep the result", "FILE", kind=PATHS_OR_OBJECT)
     ] = None
     train_columns: Annotated[
         dict[str, str] | None, Help("what the --train file's columns mean, if not the same", "HEADER=MEANING,...")
@@ -87,9 +87,9 @@ class Workers(Checked):
 class RunOptions(Workers, Reports, Reviewing, TrainingFirst, Reading, Options):
     """Score, explain and report on a fleet; with no DATA, on the simulated demo fleet."""
 
-    data: Annotated["FleetData | None", DATA] = None
+    data: Annotated[FleetData | None, DATA] = None
     _: KW_ONLY
-    model: Annotated["Detector | Path | None", Help("a trained or imported detector", "DIR", kind=_DETECTOR)] = None
+    model: Annotated[Detector | Path | None, Help("a trained or imported detector", "DIR", kind=_DETECTOR)] = None
     out: Annotated[Path | None, Help("the run's folder (default: one of its own under output/)", "DIR")] = None
     replace: Annotated[bool, Help("replace a different finished run in that folder")] = False
     engines: Annotated[tuple[str, ...] | None, Help("report on these engines only", "3,34")] = None

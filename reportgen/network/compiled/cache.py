@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import platformdirs
 
@@ -20,8 +20,6 @@ from reportgen.store.files import write_atomically
 
 _OUTER_CACHE = "REPORTGEN_OUTER_NUMBA_CACHE"
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 _log = logging.getLogger(__name__)
 
 
@@ -29,16 +27,16 @@ class KernelError(RuntimeError):
     """A kernel fails its check although it has just been compiled."""
 
 
-def cached_kernel(
+def cached_kernel[**P, R](
     *sources: str, check: Callable[[Callable[..., Any]], bool] | None = None, **options: Any
-) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
+) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Like `numba.njit(cache=True, **options)`, for a function that Python calls. Numba is imported at the first call.
 
     `sources` are the other files that shape its code, relative to its own. `check` is given the kernel before its
     first use, and says whether it gives known answers.
     """
 
-    def decorate(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
         @cache
         def load() -> _Kernel:
             for _ in ("as cached", "compiled afresh"):
@@ -50,8 +48,8 @@ def cached_kernel(
             raise KernelError(f"{function.__name__} gives wrong answers when Numba compiles it on this machine")
 
         @wraps(function)
-        def call(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
-            result: _R = load()(*arguments, **keywords)
+        def call(*arguments: P.args, **keywords: P.kwargs) -> R:
+            result: R = load()(*arguments, **keywords)
             return result
 
         return call

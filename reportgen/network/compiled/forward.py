@@ -4,7 +4,7 @@ Weights, biases and activations share one array, `memory`. A row of it is one qu
 """
 
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -30,13 +30,10 @@ LAYER = np.dtype(
     ]
 )
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 
-
-def inlined(function: Callable[_P, _R]) -> Callable[_P, _R]:
+def inlined[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     # Nothing here allocates, and without Numba's runtime no call pays for reference counting.
-    return cast("Callable[_P, _R]", numba.njit(function, forceinline=True, _nrt=False, no_cpython_wrapper=True))
+    return cast("Callable[P, R]", numba.njit(function, forceinline=True, _nrt=False, no_cpython_wrapper=True))
 
 
 @inlined

@@ -58,7 +58,7 @@ def _as_small_png(path: Path, content: bytes) -> bytes:
         if opened.width * opened.height > MAX_LOGO_PIXELS:
             raise InputError(f"The logo {path} has more than {MAX_LOGO_PIXELS // 10**6} million pixels.")
         image = ImageOps.exif_transpose(opened).convert("RGBA")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
         raise InputError(f"The logo {path} is not a readable PNG, JPEG, GIF, WebP or SVG image.") from None
     image.thumbnail(LOGO_BOX)
     png = io.BytesIO()

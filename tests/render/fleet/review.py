@@ -233,7 +233,10 @@ def fleet(**changes):
         detection=None,
         attachments={"engines.csv": b"engine,status\n"},
         plan=Plan(
-            "days", TODAY, ("margin", "130"), tuple(map(Removals, (30, 60, 90), (0.2, 0.7, 1.1), (0, 0, 1), (1, 1, 2)))
+            "days",
+            TODAY,
+            ("margin", "130"),
+            tuple(map(Removals, (30, 60, 90), (0.2, 0.7, 1.1), (0, 0, 1), (1, 1, 2), strict=False)),
         ),
         ageing=Ageing(0.12, (("egt@cruise", 1.8),), 0.9),
         corrections=(Correction("7", 3301, 3320, 12),),
