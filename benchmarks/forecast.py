@@ -19,8 +19,8 @@ import numpy as np
 from benchmarks.detection import detector as trained_detector
 from benchmarks.detection import training_fleet
 from benchmarks.processes import print_table
-from reportgen.assess.fleet import assess_fleet
 from reportgen.assess.results import Assessment, Status
+from reportgen.assess.status import assess_engine
 from reportgen.detector.bundle import Detector
 from reportgen.detector.life_model import ForecastFigures
 from reportgen.detector.scoring import score_fleet
@@ -46,7 +46,7 @@ TODAY = date(2026, 6, 30)
 
 def forecasts(detector: Detector, fleet: Fleet) -> list[tuple[Assessment, Forecast]]:
     scored = score_fleet(detector, fleet)
-    found = assess_fleet(scored, detector, fleet).values()
+    found = [assess_engine(each, detector) for each in scored]
     return [(one, forecast_engine(each, one, detector, fleet)) for each, one in zip(scored, found, strict=True)]
 
 

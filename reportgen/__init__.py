@@ -6,7 +6,7 @@ from typing import Any
 from reportgen.errors import InputError
 from reportgen.network import forks  # noqa: F401 (notes any fork made after TensorFlow has started)
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "evaluate",

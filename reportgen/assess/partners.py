@@ -1,6 +1,6 @@
 """Whether the other engines of an aircraft moved with a shift, which points to the aircraft or its air data."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 
@@ -10,13 +10,6 @@ from reportgen.assess.results import Assessment, Event, EventKind, Partner
 from reportgen.fleet.history import Fleet, History
 
 _SAME_TIME_DAYS, _SOON_DAYS = 2, 5
-
-
-def partners_of(fleet: Fleet, engines: Collection[str]) -> set[str]:
-    """The other engines that ever shared an aircraft with one of these."""
-    tails = {history.engine: {each.tail for each in history.fittings} - {None} for history in fleet.histories}
-    wanted = set().union(*(tails[engine] for engine in engines))
-    return {engine for engine, own in tails.items() if own & wanted} - set(engines)
 
 
 def with_partners(assessments: Mapping[str, Assessment], fleet: Fleet) -> dict[str, Assessment]:

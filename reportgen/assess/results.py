@@ -36,6 +36,7 @@ class Reason(StrEnum):
     OUTSIDE_DOMAIN = "outside_domain"
     DOES_NOT_FIT = "does_not_fit"
     STALE = "stale"  # its last reading is more than 14 days old
+    UNDATED = "undated"  # it has no dates where other engines have, so its readings may be of any age
 
 
 class EventKind(StrEnum):

@@ -71,7 +71,7 @@ def shift_events(
         for fault in faulty:
             column = scored.features.index(fault.feature or "")
             if fault.first_cycle <= cycles[min(shift.onset + _STEP_ROWS, shift.last)] and first <= fault.last_cycle:
-                moved[column] &= _may_be_pegged(column, shift, healthy)
+                moved[column] &= _may_be_pegged(fault, scored, shift, healthy)
             elif moved[column] and shift.watch is not None and fault.last_cycle == cycles[-1]:
                 is_open |= fault.first_cycle <= last + _STEP_ROWS  # a frozen sensor has not come back
         found = _moves(scored, shift.sizes * moved, noise[shift.measured].mean(axis=0))
@@ -96,11 +96,14 @@ def shift_events(
     return [_interpreted(event, scored, healthy) for event in events], findings
 
 
-def _may_be_pegged(column: int, shift: Shift, healthy: HealthyModel) -> bool:
-    """A sensor that nothing vouches for, frozen far on the worse side, may be at the end of its scale."""
+def _may_be_pegged(stuck: Finding, scored: ScoredEngine, shift: Shift, healthy: HealthyModel) -> bool:
+    """A sensor that nothing vouches for, frozen worse than it ever read, may be at the end of its scale."""
     assert healthy.level
+    column = scored.features.index(stuck.feature or "")
     habits, sensor = healthy.level.habits, healthy.level.dynamics.sensor_of[column]
-    return bool(not habits.follows[sensor].any() and habits.worse[sensor] * shift.sizes[column] > _PEGGED)
+    beyond = habits.worse[sensor] * ((stuck.size or 0) - scored.readings[: shift.onset, column])
+    is_worst = np.mean(beyond[np.isfinite(beyond)] > 0) > 0.99 if np.isfinite(beyond).any() else False
+    return bool(is_worst and not habits.follows[sensor].any() and abs(shift.sizes[column]) > _PEGGED)
 
 
 def _blamed(shift: Shift, moves: tuple[Move, ...], first: int, last: int, is_recent: bool) -> list[Finding]:

@@ -20,9 +20,11 @@ from reportgen.detector.bundle import Detector
 from reportgen.detector.healthy.model import stretches
 from reportgen.detector.results import ScoredEngine, Unscored
 from reportgen.detector.scoring import rescore, score_prepared
+from reportgen.fleet.history import Fleet
 
 
 def assess_engine(scored: ScoredEngine, detector: Detector, as_of: date | None = None) -> Assessment:
+    """`as_of` is the day that the status speaks for, in a fleet that has dates."""
     history, healthy = scored.history, detector.healthy
     cycles, since_visit = history.cycles, stretches(history)[-1]
     checks = check_data(scored, healthy)
@@ -34,7 +36,7 @@ def assess_engine(scored: ScoredEngine, detector: Detector, as_of: date | None =
     shifts, blamed = shift_events(scored, moves, healthy, stuck)
     if blamed or stuck:
         judged = _without(blamed + stuck, scored, detector)
-    left_out, dead = left_out_changes(scored, healthy)
+    left_out, dead = left_out_changes(scored, detector)
     findings = in_order([*(each for each in found if each not in unvouched), *blamed, *dead])
     current = [finding for finding in findings if finding.is_current]
     suspects = {finding.feature for finding in current}
@@ -67,6 +69,7 @@ def assess_engine(scored: ScoredEngine, detector: Detector, as_of: date | None =
     onsets = {each.level: each.first_cycle for each in reversed(episodes) if each.is_open}
     silent_days = _silent_days(scored, as_of)
     why_not = _why_not_assessed(scored, scores, len(latest), silent_days)
+    why_not = why_not or (Reason.UNDATED if as_of and history.dates is None else None)
 
     def reason_for(level: Status) -> Reason:
         kinds = {each.kind for each in events if each.is_open and each.level is level}
@@ -128,6 +131,11 @@ def _without(faults: list[Finding], scored: ScoredEngine, detector: Detector) ->
         during = (cycles >= fault.first_cycle) & (cycles <= fault.last_cycle)
         inputs[during, scored.features.index(fault.feature)] *= 0
     return score_prepared([replace(scored, inputs=inputs)], detector.scorer, detector.threshold)[0]
+
+
+def newest_date(fleet: Fleet) -> date | None:
+    days = (history.dates[~np.isnat(history.dates)] for history in fleet.histories if history.dates is not None)
+    return max((each.max().astype("datetime64[D]").item() for each in days if len(each)), default=None)
 
 
 def _silent_days(scored: ScoredEngine, as_of: date | None) -> int | None:

@@ -51,6 +51,7 @@ class LeftOut:
 
     feature: str
     reason: LeftOutReason
+    usual: tuple[float, float] | None = None  # the range of a constant one's training readings
 
 
 @dataclass(frozen=True)

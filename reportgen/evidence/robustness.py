@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.assess.fleet import assess_fleet
 from reportgen.assess.results import Status
+from reportgen.assess.status import assess_engine
 from reportgen.detector.bundle import Detector
 from reportgen.detector.results import ScoredEngine
 from reportgen.detector.scoring import rescore
@@ -58,8 +58,7 @@ def measure_robustness(detector: Detector, scored: Sequence[ScoredEngine], fleet
     columns = [column for own in sensors.values() for column in own]
 
     def statuses_of(engines: Sequence[ScoredEngine]) -> list[Status]:
-        found = assess_fleet(engines, detector, fleet)
-        return [found[engine.history.engine].status for engine in engines]
+        return [assess_engine(engine, detector).status for engine in engines]
 
     statuses, trials = statuses_of(sample), []
     for level in NOISE_LEVELS:

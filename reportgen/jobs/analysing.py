@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from dataclasses import replace
 
+from reportgen.assess.status import newest_date
 from reportgen.jobs.options.reporting import RunOptions
 from reportgen.jobs.sources import load_sources
 from reportgen.parallel.fan_out import Pool
@@ -28,7 +29,8 @@ def load_analysis(
         engines=select_engines(fleet, options.engines),
         scaled=options.scaled,
         previous_run_id=previous.record.run_id if previous else None,
-        as_of=options.as_of,
+        # Later flights count whatever the day is called, and without dates no day means anything.
+        as_of=max(options.as_of, newest) if options.as_of and (newest := newest_date(fleet)) else None,
         review_days=options.review_days,
     )
     memory, kept = previous.memory(fleet) if previous else None, _READINGS_KEPT if pool else 0

@@ -7,8 +7,8 @@ from contextlib import closing
 from dataclasses import replace
 
 from reportgen.assess.ageing import check_ageing
-from reportgen.assess.fleet import newest_date
 from reportgen.assess.partners import with_partners
+from reportgen.assess.status import newest_date
 from reportgen.detector.bundle import Detector
 from reportgen.detector.results import ScoredEngine
 from reportgen.detector.validation.misfit import checked

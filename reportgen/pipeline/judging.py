@@ -7,9 +7,9 @@ from datetime import date
 import numpy as np
 
 from reportgen.assess.ageing import Signs, ageing_signs
-from reportgen.assess.fleet import assess_fleet
 from reportgen.assess.outcomes import outcome
 from reportgen.assess.results import Assessment, Outcome
+from reportgen.assess.status import assess_engine
 from reportgen.detector.bundle import Detector
 from reportgen.detector.results import ScoredEngine
 from reportgen.detector.scoring import score_fleet
@@ -63,7 +63,7 @@ class Judging(Task):
 
     def _state(self, scored: ScoredEngine, day: date | None) -> State:
         own = alone(self.fleet, scored)
-        [found] = assess_fleet([scored], self.detector, own, as_of=day).values()
+        found = assess_engine(scored, self.detector, day)
         forecast = forecast_engine(scored, found, self.detector, own)
         found = with_forecast(found, forecast, scored.history, day, self.review_days)
         return State(found, forecast, is_due(forecast, day, self.review_days))

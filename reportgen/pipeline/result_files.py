@@ -82,7 +82,13 @@ def _forecast_rows(engine: Engine) -> bytes:
 def _events(engine: Engine, catalogue: Catalogue) -> Iterator[tuple[object, ...]]:
     for event in engine.assessment.events:
         span = (guard(engine.id), event.kind, event.first_cycle, event.raised_cycle, event.last_cycle)
-        moves = [(*_sensor_and_phase(catalogue, move.feature), _number(move.size)) for move in event.moves]
+        moves = [
+            (
+                *_sensor_and_phase(catalogue, move.feature),
+                _number(move.size) if move.size or event.limit is not None else "",
+            )
+            for move in event.moves
+        ]
         yield from ((*span, *move) for move in moves or [("", "", "")])
 
 

@@ -97,6 +97,7 @@ class Phrases:
                 Reason.HIGH_SCORE: _("High score, not yet confirmed"),
                 Reason.DUE: _("May fall due before the next review"),
                 Reason.TOO_FEW_CYCLES: _("Too few flights to judge"),
+                Reason.UNDATED: _("No dates"),
                 Reason.MISSING_DATA: _("Too many readings missing"),
                 Reason.OUTSIDE_DOMAIN: _("Flown in conditions that the detector does not know"),
                 Reason.DOES_NOT_FIT: _("Readings do not fit the detector"),

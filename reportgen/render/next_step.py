@@ -85,6 +85,7 @@ class NextStep:
             Reason.TOO_FEW_CYCLES: _("Add its earlier flights to the data, or run again when it has flown more."),
             Reason.OUTSIDE_DOMAIN: _("Check the recorded conditions, or retrain on data that covers them."),
             Reason.DOES_NOT_FIT: _("Check its rows in the export: values, units and column order."),
+            Reason.UNDATED: _("Add the dates of its flights, and run again."),
             Reason.STALE: _("Find out why its data has stopped, or log it as removed."),
         }.get(found.reason, _("Recover the missing readings and run again."))
 

@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from reportgen.arrays import Floats
 from reportgen.detector.bundle import Detector
 from reportgen.detector.card import LeftOut, LeftOutReason
 from reportgen.errors import InputError
@@ -37,15 +38,21 @@ def train_detector(fleet: Fleet, options: TrainingOptions, progress: Progress = 
 
 def complete(detector: Detector, fleet: Fleet, seed: int) -> Detector:
     """With the sensors that it leaves out on its card and, where engines of the settled fleet failed, a forecast."""
-    filled = sum(np.isfinite(history.values).sum(axis=0) for history in fleet.histories)
-    rows = sum(len(history.cycles) for history in fleet.histories)
-    otherwise = LeftOutReason.NOT_AN_INPUT if detector.card.recipe == "imported" else LeftOutReason.CONSTANT
     left_out = tuple(
-        LeftOut(name, LeftOutReason.MOSTLY_EMPTY if 2 * count < rows else otherwise)
-        for name, count in zip(fleet.features, np.asarray(filled), strict=True)
+        _left_out(name, np.concatenate([history.values[:, column] for history in fleet.histories]), detector)
+        for column, name in enumerate(fleet.features)
         if name not in detector.healthy.required and not fleet.catalogue[name].is_setting
     )
     return with_life_model(replace(detector, card=replace(detector.card, left_out=left_out)), fleet, seed)
+
+
+def _left_out(name: str, readings: Floats, detector: Detector) -> LeftOut:
+    if np.isfinite(readings).mean() < 0.5:
+        return LeftOut(name, LeftOutReason.MOSTLY_EMPTY)
+    if detector.card.recipe == "imported":
+        return LeftOut(name, LeftOutReason.NOT_AN_INPUT)
+    low, high = np.nanquantile(readings, [0.001, 0.999], method="nearest").tolist()
+    return LeftOut(name, LeftOutReason.CONSTANT, (low, high))
 
 
 def flown_until(fleet: Fleet, until: date) -> Fleet:

@@ -4,9 +4,8 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from reportgen.assess.fleet import assess_fleet
 from reportgen.assess.results import EventKind, Reason, Status, Trend, WearPattern
-from reportgen.assess.status import assess_engine
+from reportgen.assess.status import assess_engine, newest_date
 from reportgen.detector.results import Unscored
 from reportgen.detector.scoring import score_fleet
 from reportgen.fleet.history import Catalogue
@@ -155,10 +154,22 @@ def test_a_silent_engine_is_not_normal(fly, detector, days, cycle, status):
     today = date(2026, 3, 1)
     silent, other = fly(at(cycle), as_of=today - timedelta(days)), fly(at(60, engine="f"), as_of=today)
     fleet = replace(silent, histories=silent.histories + other.histories)
-    by_the_fleet = assess_fleet(score_fleet(detector, fleet), detector, fleet)["e"]
-    by_the_date = assess_fleet(score_fleet(detector, silent), detector, silent, as_of=today)["e"]
-    for found in (by_the_fleet, by_the_date):
-        assert (found.status, found.silent_days) == (status, days if days > 14 else None)
+    found = assess_engine(score_fleet(detector, fleet)[0], detector, newest_date(fleet))
+    assert (found.status, found.silent_days) == (status, days if days > 14 else None)
+
+
+def test_an_undated_engine_in_a_dated_fleet_is_not_normal(fly, detector):
+    found = assess_engine(score_fleet(detector, fly(at(60)))[0], detector, date(2026, 3, 1))
+    assert (found.status, found.reason) == (Status.NOT_ASSESSED, Reason.UNDATED)
+
+
+@pytest.mark.parametrize(("visit", "status"), [(None, Status.CHECK_DATA), (41, Status.ALERT)])
+def test_a_left_out_sensor_that_is_off_since_the_start_or_a_visit(fly, assess_all, visit, status):
+    fleet = fly(at(70))
+    fleet.histories[0].values[(visit or 1) - 1 :, fleet.features.index("sensor10")] /= 2
+    history = replace(fleet.histories[0], shop_visits=(visit,) if visit else ())
+    (found,) = assess_all(replace(fleet, histories=(history,)))
+    assert (found.status, found.open_events[0].moves[0].feature) == (status, "sensor10")
 
 
 @pytest.mark.parametrize(("factor", "flights", "status"), [(0.5, 20, "alert"), (0.5, 1, "watch"), (0, 5, "check_data")])

@@ -1,5 +1,7 @@
 """An airline's own export: its parameters, phases, aircraft, marks, and flights that only times tell apart."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from reportgen.errors import InputError
 from reportgen.fleet.catalogue import cmapss_catalogue, usual_name
 from reportgen.fleet.history import Feature, Fitting, Gap, GapKind
 from reportgen.fleet.reading.read import describe_reading, read_fleet
+from reportgen.fleet.simulator import plan_airline, simulate_airline
 from tests.fleet.frames import assert_identical, assert_same, export_of, frame_of
 
 EXPORT = export_of()
@@ -177,3 +180,19 @@ def test_windows_code_pages(saved, name, encoding):
     fleet = read_fleet(saved(frame, encoding=encoding))
     assert_same(fleet, ids=[f"{name}-{number}" for number in (1, 2, 10)])
     assert (f"Windows-{encoding[2:]}" in describe_reading(fleet)) == name.isalpha()
+
+
+def test_a_catalogue_with_the_usual_names_takes_the_usual_spellings(saved):
+    rows = simulate_airline(2, seed=1, flights=30).table()
+    export = saved(rows.rename(columns={"fuel_flow": "FF", "egt_margin": "EGTM", "altitude": "ALT"}))
+    catalogue = saved("name,kind\nfuel_flow,sensor\negt_margin,sensor\naltitude,setting\n", "catalogue.csv")
+    fleet = read_fleet(export, catalogue=catalogue)
+    assert {fleet.catalogue[name].sensor for name in fleet.features} == {"fuel_flow", "egt_margin", "altitude"}
+
+
+@pytest.mark.parametrize("typed", [33400, 334])
+def test_a_mistyped_cycle_is_named(saved, typed):
+    plan = replace(plan_airline(1, seed=1)[0], first_cycle=3200, last_cycle=3500)
+    rows = simulate_airline([plan], seed=1, missing=0).table()
+    with pytest.raises(InputError, match=f"cycle {typed} of engine 'SIM-001' is far out of order"):
+        read_fleet(saved(rows.assign(cycle=rows.cycle.replace(3340, typed))))

@@ -35,6 +35,7 @@ class Dynamics:
     limit: float  # the evidence that makes a change, in standard errors
     scatter: float = 0.0  # the share of a level that counts as further noise
     growth: float = 0.0  # the share of a level that wear may add in one cycle
+    longest_step: float = 100.0  # cycles. A longer gap may hide washes, so no more wear is foreseen across it
 
     @cached_property
     def members(self) -> Bools:

@@ -73,7 +73,8 @@ class Shifts:
 
     def threatening(self, row: int) -> Bools:
         """The sensors that moved grossly at this very row, unless that may be a glitch or is a recovery."""
-        gross, dynamics = self._track.gross[row] != 0, self._dynamics
+        gross: Bools = self._track.gross[row] != 0
+        dynamics = self._dynamics
         if not row or not gross.any():
             return gross & False
         before = self._track.level[row - 1]

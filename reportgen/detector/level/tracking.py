@@ -39,7 +39,7 @@ class Track:
 def track(deviations: Floats, cycles: Ints, restarts: Bools, dynamics: Dynamics) -> Track:
     from reportgen.detector.level.kernel import follow
 
-    ages = (cycles - cycles[0]).astype(np.float64)
+    ages = np.minimum(np.diff(cycles, prepend=cycles[0]), dynamics.longest_step).cumsum()
     shown, gross, places, moves, bases, spread = follow(
         np.ascontiguousarray(deviations),
         ages,

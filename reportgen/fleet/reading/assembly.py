@@ -21,6 +21,7 @@ from reportgen.tables.cells import listed, loose_id, shown
 _MOST_CONFLICTS = 0.3  # of all snapshots; more means that different engines share an id
 _FEW_CONFLICTS = 20
 _START = 5  # cycles that show how a history begins or ends
+_LEAP = 100  # times an engine's usual step in cycles
 _SHARDS = 16
 
 
@@ -151,11 +152,25 @@ def _require_one_engine(history: History, disputed: Bools, layout: Layout) -> No
         sign = f"has two different sets of rows from cycle {history.cycles[0]} on"
     elif len(days) >= 2 * _START and np.max(days[-_START:]) < np.min(days[:_START]):
         sign = "flew its last cycles before its first, by their dates"
+    elif (cycle := _mistyped_cycle(history)) is not None:
+        engine, name = shown(history.engine), layout.outline.table.name
+        raise InputError(
+            f"In {name}, cycle {cycle} of engine {engine} is far out of order by its date. Is it mistyped?"
+        )
     elif len(history.fittings) > max(_FEW_CONFLICTS, _MOST_CONFLICTS * len(history.cycles)):
         sign = f"changes aircraft or position {len(history.fittings):,} times"
     else:
         return
     raise InputError(f"In {layout.outline.table.name}, engine {shown(history.engine)} {sign}. {_two_lives(layout)}")
+
+
+def _mistyped_cycle(history: History) -> int | None:
+    """Beside a leap in the count, across which the dates run backwards."""
+    if history.dates is None or len(history.cycles) < 2 * _START:
+        return None
+    steps = np.diff(history.cycles)
+    odd = np.flatnonzero((steps > _LEAP * np.median(steps)) & (np.diff(history.dates) < np.timedelta64(-1, "D")))
+    return int(history.cycles[odd[0] + (2 * odd[0] > len(steps))]) if len(odd) else None
 
 
 def _two_lives(layout: Layout) -> str:

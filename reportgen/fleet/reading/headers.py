@@ -152,8 +152,12 @@ class FeatureNames:
     def __init__(self, catalogue: Catalogue) -> None:
         self.is_cmapss = {feature.name for feature in catalogue.features} == set(NASA_ORDER)
         self._exact = {feature.name: feature.name for feature in catalogue.features}
-        usual = [row for name, row in shipped_rows(AIRLINE).items() if name in self._exact and row["spellings"]]
-        self._spellings = {key(each): row["name"] for row in usual for each in row["spellings"].split("|")}
+        self._spellings = {
+            key(each): name
+            for name, row in shipped_rows(AIRLINE).items()
+            for each in (row["symbol"], row["description"], *row["spellings"].split("|"))
+            if each and name in self._exact
+        }
         meanings: dict[str, set[str]] = {}
         for feature in catalogue.features:
             synonyms = _SYNONYMS.get(feature.name, ()) if self.is_cmapss else ()

@@ -48,7 +48,8 @@ class Reviewing(Checked):
         Path | None, Help("the engineers' log of washes, repairs, acknowledgements and removals", "FILE")
     ] = None
     as_of: Annotated[
-        date | None, Help("the day that the statuses speak for (default: that of the newest reading)", "DATE")
+        date | None,
+        Help("the day that the statuses speak for (default and earliest: that of the newest reading)", "DATE"),
     ] = None
     review_days: Annotated[
         int, Help("days to the next review; an engine due by then is never normal", "DAYS", least=1, most=3650)

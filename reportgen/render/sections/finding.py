@@ -128,6 +128,8 @@ def _not_assessed(story: Story) -> list[str]:
     _, found = story.page.language.gettext, story.found
     if found.reason == Reason.STALE:
         why = _("Its last reading is from %(when)s.", when=story.when(found.last_cycle))
+    elif found.reason == Reason.UNDATED:
+        why = _("Its flights have no dates, so its readings may be of any age.")
     elif found.reason == Reason.TOO_FEW_CYCLES:
         flown = len(story.history.cycles) - story.row_of(story.visit or 0)
         count = story.page.language.ngettext("The data has %(num)s flight.", "The data has %(num)s flights.", flown)

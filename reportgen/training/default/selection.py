@@ -65,7 +65,7 @@ def _cut(history: History, rows: slice) -> History:
 def _at_most(histories: list[History], rng: np.random.Generator) -> tuple[History, ...]:
     order = sorted(rng.permutation(len(histories)), key=lambda at: not nears_failure(histories[at]))
     rows = np.cumsum([len(histories[at].cycles) for at in order])
-    return tuple(histories[at] for at in sorted(order[: max(FEWEST_ENGINES, (rows <= _MOST_ROWS).sum())]))
+    return tuple(histories[at] for at in sorted(order[: max(FEWEST_ENGINES, int((rows <= _MOST_ROWS).sum()))]))
 
 
 def without_spikes(deviations: Singles) -> Singles:

@@ -38,6 +38,7 @@ def fit_level(engines: Sequence[Engine], features: Sequence[Feature]) -> tuple[D
         _SPANS,
         np.full((len(sensors), len(_SPANS)), 1.3),
         _LIMIT,
+        longest_step=100 * stride,
     )
     for round_ in range(_ROUNDS + 2):
         tracks = [track_history(history, deviations, dynamics) for history, deviations in engines]
