@@ -8,6 +8,7 @@ import os
 import random
 import re
 import sys
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import MISSING
@@ -59,7 +60,8 @@ def _parameter(option: Option) -> Parameter:
 
 def public_function(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function that is no command. A keyword that `run` has too is taken as `run` takes it."""
-    signature, options = inspect.signature(function), options_of(JOBS["run"])
+    # As text, since annotations may name libraries that are imported for type checkers only.
+    signature, options = inspect.signature(function, annotation_format=Format.STRING), options_of(JOBS["run"])
 
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
@@ -70,6 +72,7 @@ def public_function(function: Callable[..., Any]) -> Callable[..., Any]:
         with _called_from_python(bound.arguments.values()):
             return function(*bound.args, **bound.kwargs)
 
+    call.__signature__ = signature  # type: ignore[attr-defined]
     call.__module__ = "reportgen"
     return call
 
