@@ -11,9 +11,20 @@ from websockets.sync.client import connect
 
 from tests import outside
 
+# The pages are files, so the browser has no business with any host.
+OFFLINE = {
+    "network.dns.disabled": True,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "network.trr.mode": 5,
+}
+
 
 @contextmanager
 def firefox(profile):
+    profile.mkdir(parents=True, exist_ok=True)
+    lines = (f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in OFFLINE.items())
+    (profile / "user.js").write_text("".join(lines))
     command = [outside.program("firefox-esr"), "--headless", "--profile", profile, "--remote-debugging-port", "0"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:
