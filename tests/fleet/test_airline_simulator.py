@@ -63,7 +63,9 @@ def test_the_demo_airline_is_quiet_until_its_date():
     assert len(airline.fleet.histories) == 16
     for truth in airline.truth.values():
         for fault in truth.plan.faults:
-            assert truth.times[fault.first_cycle - truth.plan.first_cycle] > np.datetime64(AIRLINE_QUIET_UNTIL) + 1
+            assert truth.times[fault.first_cycle - truth.plan.first_cycle] > np.datetime64(
+                AIRLINE_QUIET_UNTIL
+            ) + np.timedelta64(1, "D")
 
 
 def test_the_export_reads_back_as_the_same_fleet(tmp_path):

@@ -81,7 +81,7 @@ def test_choosing_engines_or_asking_later_changes_no_number(demo_run, tmp_path):
 
 
 def test_an_unflagged_cycle_is_explained_on_request_and_an_unscored_one_says_why(demo_run):
-    engine = read_record(demo_run).engines[-1].engine
+    engine = "SIM-101"
     explanation = reportgen.explain(demo_run, engine, 15)
     assert not explanation.flagged
     assert explanation.shap.by_feature.sum() == pytest.approx(explanation.score - explanation.base_value, rel=1e-4)

@@ -62,7 +62,7 @@ def test_bookmarks_attachments_and_the_one_typeface(reports):
     assert {"Engine alert", "Trends", "The flagged cycles"} <= set(bookmarks(reader.outline))
     assert reader.attachments["scores.csv"] == [cases.engine_case("alert").attachments["scores.csv"]]
     fonts = reader.pages[0]["/Resources"]["/Font"].values()
-    assert sorted(font["/BaseFont"].partition("+")[2] for font in fonts) == ["Report-Sans", "Report-Sans-Semi-Bold"]
+    assert sorted(font["/BaseFont"].partition("+")[2] for font in fonts) == ["Report Sans", "Report Sans Semi-Bold"]
 
 
 def test_layout_holds_and_a_normal_engine_has_one_page(reports, awkward_reports):

@@ -162,9 +162,9 @@ def _flights(
     now = schedule(plan.tail, count)
     if plan.swap is None:
         return *now, [(plan.first_cycle, (plan.tail, plan.position))]
-    day = np.datetime64(as_of) - plan.swap.days_ago
+    day = np.datetime64(as_of) - np.timedelta64(plan.swap.days_ago, "D")
     before = schedule(plan.swap.tail, count + 8 * (plan.swap.days_ago + 2))
-    old, new = before[0] < day - 1, now[0] >= day  # the change takes a day
+    old, new = before[0] < day - np.timedelta64(1, "D"), now[0] >= day  # the change takes a day
     times = np.concatenate([before[0][old], now[0][new]])[-count:]
     settings, shared = (np.concatenate([a[old], b[new]])[-count:] for a, b in zip(before[1:], now[1:], strict=True))
     moved = plan.last_cycle + 1 - int(new.sum())

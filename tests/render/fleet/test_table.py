@@ -26,7 +26,7 @@ def test_each_count_filters_to_that_many_engines(visit, site):
     for button in page.locator("#counts button").all():
         button.click()
         assert len(shown(page)) == int(button.locator("b").inner_text())
-    for name, engines in (("Watch", ["margin", "probe"]), ("Normal", ["130", "7", "30"]), ("Removed", ["off"])):
+    for name, engines in (("Watch", ["probe", "margin"]), ("Normal", ["130", "7", "30"]), ("Removed", ["off"])):
         count(page, name).click()
         assert shown(page) == engines
     count(page, "Removed").click()
