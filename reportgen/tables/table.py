@@ -1,5 +1,6 @@
 """What every kind of file is turned into."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -96,7 +97,7 @@ class Table:
         for number, cells in doubtful:
             line = (self.separator or "").join(cells)
             for other in {*SEPARATORS} - ({self.separator} if len(cells) > 1 else set()):
-                parts = line.split(other.strip(" ") or None)
+                parts = re.split(" +", line.strip()) if other == " " else line.split(other)
                 if len(parts) >= width - 1 and sum(map(is_number, parts)) > max(2, len(parts) / 2) and line[0] != "#":
                     problem = "its cells are separated or quoted unlike other rows'. Save all the rows in one way."
                     raise self.error(number, None, problem)

@@ -98,9 +98,6 @@ def _survey(file: InputFile) -> tuple[int, bytes]:
 def _separator(lines: Sequence[str], offered: Sequence[str]) -> str:
     sample = "\n".join(lines).replace("\0", "")
     cells = sample.split(" ")
-    # CleverCSV takes the first separator that fits, which may be a rare one inside a cell.
-    commonest = max(sample.count(each) for each in offered if each != " ")
-    offered = [each for each in offered if 8 * sample.count(each) >= commonest]
     if 2 * sum(" " in line.strip() for line in lines) <= len(lines):  # the spaces of a title
         offered = [each for each in offered if each != " "]
     elif sum(is_number(cell) and cell[-1] != "," for cell in cells) > max(2 * len(lines), 0.7 * len(cells)):

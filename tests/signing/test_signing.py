@@ -19,11 +19,9 @@ from tests import outside
 from tests.signing.authority import stamping
 from tests.signing.keys import identity
 
-NOW = datetime.now(UTC)
-
 
 def set_clock(monkeypatch, days):
-    monkeypatch.setattr(sealing, "datetime", type("Clock", (), {"now": lambda _: NOW + timedelta(days)}))
+    monkeypatch.setattr(sealing, "datetime", type("Clock", (), {"now": lambda _: datetime.now(UTC) + timedelta(days)}))
 
 
 def sealed(signer, url=None):
@@ -174,7 +172,9 @@ def test_a_trusted_stamp_overrules_a_clock_that_was_set_back(pki, monkeypatch):
 @pytest.mark.parametrize("fault", ["stranger", "purpose"])
 def test_the_stamp_of_an_untrusted_authority_saves_nothing(pki, fault):
     root = identity("Other", authority=True) if fault == "stranger" else pki.root
-    with stamping(root, time=NOW - timedelta(20), **{"purposes": ()} if fault == "purpose" else {}) as url:
+    with stamping(
+        root, time=datetime.now(UTC) - timedelta(20), **{"purposes": ()} if fault == "purpose" else {}
+    ) as url:
         expired, current = (read_seal(sealed(identity("S", pki.root, days=(-30, last)), url)) for last in (-10, 10))
     assert not vouch(expired, read_trusted(pki.ca))[0]
     trusted, verdict = vouch(current, read_trusted(pki.ca))
