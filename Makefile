@@ -8,7 +8,7 @@ demo: .venv/.has-product | system
 	$(BIN)/reportgen run --airline-demo
 
 test: .venv/.has-test | system
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.has-test .venv/.has-lint
 	$(BIN)/ruff check .

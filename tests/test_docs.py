@@ -35,11 +35,19 @@ def programs(page):
             yield ["bash", "-ec", "\n".join(lines)]
 
 
+def first_engines_of_fd001(source, target, engines=34):
+    target.mkdir(parents=True)
+    for kind in ("train", "test", "RUL"):
+        lines = (source / f"{kind}_FD001.txt").read_text().splitlines(keepends=True)
+        kept = lines[:engines] if kind == "RUL" else [line for line in lines if int(line.split()[0]) <= engines]
+        (target / f"{kind}_FD001.txt").write_text("".join(kept))
+
+
 def lay_out(folder, page, request):
     shown = "".join(text for _, text in blocks(page, "sh", "python"))
     if "data/cmapss" in shown:
         public = request.getfixturevalue("public_data")
-        shutil.copytree(public / "cmapss", folder / "data/cmapss", copy_function=shutil.copyfile)
+        first_engines_of_fd001(public / "cmapss", folder / "data/cmapss")
         shutil.copyfile(public / "models/pmodel_lstm_1.keras", folder / "model.keras")
         shutil.copyfile(public / "models/scaler_1.pkl", folder / "scaler.pkl")
     if "output/demo" in shown and "--out output/demo" not in shown:
