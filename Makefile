@@ -39,4 +39,5 @@ $(BIN)/uv: | system
 .venv/.has-%: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraints constraints.txt \
 		--editable ".$(if $(filter product,$*),,[$*])"
+	$(BIN)/python -m compileall -q reportgen
 	@touch $@

@@ -1,88 +1,26 @@
-"""Runs the `sh` and `python` blocks of each page in order, in a folder with the files that the pages speak of."""
+"""The manual. `benchmarks.manual` follows every page, with those that train several detectors."""
 
-import os
 import re
-import shutil
-import signal
-import subprocess
-import sys
-from contextlib import suppress
-from datetime import date
-from pathlib import Path
+import shlex
 
 import pytest
 
-from reportgen.fleet.simulator import simulate_airline, simulate_fleet
-from tests.fleet.frames import frame_of
-from tests.signing.keys import identity
-
-ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md")))}
-# Setting up and benchmarks are too long for a test, and `fetch` is tested against a local server.
-NOT_RUN = ("make ", "git ", "cd ", "pip ", ". ", "python -m benchmarks", "reportgen fetch")
+from reportgen.cli.parser import build_parser
+from tests.manual import PAGES, blocks, follow
 
 
-def blocks(page, *languages):
-    found = re.findall(r"^```(\w+)\n(.*?)^```", PAGES[page].read_text(), re.MULTILINE | re.DOTALL)
-    return [(language, text) for language, text in found if language in languages]
+@pytest.mark.parametrize("page", ["weekly-review.md", "commands.md", "explanations.md", "mail.md", "simulators.md"])
+def test_the_commands_on_a_page_work(page, tmp_path, demo_run):
+    follow(page, tmp_path, demo_run)
 
 
-def programs(page):
-    for language, text in blocks(page, "sh", "python"):
-        if language == "python":
-            yield [sys.executable, "-c", text]
-        elif lines := [line for line in text.splitlines() if line and not line.startswith(NOT_RUN)]:
-            yield ["bash", "-ec", "\n".join(lines)]
-
-
-def first_engines_of_fd001(source, target, engines=34):
-    target.mkdir(parents=True)
-    for kind in ("train", "test", "RUL"):
-        lines = (source / f"{kind}_FD001.txt").read_text().splitlines(keepends=True)
-        kept = lines[:engines] if kind == "RUL" else [line for line in lines if int(line.split()[0]) <= engines]
-        (target / f"{kind}_FD001.txt").write_text("".join(kept))
-
-
-def lay_out(folder, page, request):
-    shown = "".join(text for _, text in blocks(page, "sh", "python"))
-    if "data/cmapss" in shown:
-        public = request.getfixturevalue("public_data")
-        first_engines_of_fd001(public / "cmapss", folder / "data/cmapss")
-        shutil.copyfile(public / "models/pmodel_lstm_1.keras", folder / "model.keras")
-        shutil.copyfile(public / "models/scaler_1.pkl", folder / "scaler.pkl")
-    if "output/demo" in shown and "--out output/demo" not in shown:
-        shutil.copytree(request.getfixturevalue("demo_run"), folder / "output/demo")
-    other = {"engine": "engine", "cycle": "cycle", "sensor4": "egt", "sensor9": "n2", "setting1": "altitude"}
-    for name, fleet in (("history", simulate_fleet(30, seed=1, to_failure=True)), ("fleet", simulate_fleet(2, seed=2))):
-        frame_of(fleet).to_csv(folder / f"{name}.csv", index=False)
-        frame_of(fleet)[list(other)].rename(columns=other).to_csv(folder / f"other-{name}.csv", index=False)
-    if "export.csv" in shown and 'to_csv("export.csv"' not in shown:
-        simulate_airline(6, seed=1, flights=400, as_of=date(2026, 12, 1)).table().to_csv(
-            folder / "export.csv", index=False
-        )
-    (folder / "sensors.csv").write_text(blocks("your-data.md", "csv")[1][1])
-    (folder / "recipients.csv").write_text(blocks("mail.md", "csv")[0][1])
-    (folder / "limits.toml").write_text(blocks("evidence.md", "toml")[0][1])
-    (folder / "options.toml").write_text(blocks("commands.md", "toml")[0][1])
-    authority = identity("Test authority", authority=True)
-    authority.write_pem(folder / "CA.pem")
-    identity("Test signer", authority).write_p12(folder / "key.p12")
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if list(programs(page))])
-def test_the_commands_on_a_page_work(page, tmp_path, request):
-    lay_out(tmp_path, page, request)
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "MPLBACKEND": "agg"}
-    for program in programs(page):
-        with (tmp_path / "log").open("w") as log:
-            process = subprocess.Popen(
-                program, cwd=tmp_path, env=environment, stdout=log, stderr=log, start_new_session=True
-            )
-        try:
-            assert process.wait(timeout=900) == 0, (program[-1], (tmp_path / "log").read_text())
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)  # a cluster started in the background
+def test_every_command_shown_has_only_flags_that_exist():
+    shown = "".join(text for page in PAGES for _, text in blocks(page, "sh", "text"))
+    commands = re.findall(r"^reportgen ([a-z-]+) ([^|#\n]*)", shown.replace("\\\n", ""), re.MULTILINE)
+    parsers = build_parser()[1]
+    assert len(commands) > 20
+    for job, arguments in commands:
+        assert not parsers[job].parse_known_intermixed_args(shlex.split(arguments))[1], arguments
 
 
 @pytest.mark.parametrize("page", PAGES)

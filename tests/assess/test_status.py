@@ -39,7 +39,7 @@ def test_a_worn_engine_gets_onset_trend_and_pattern(assess, wear):
 
 def test_an_unknown_date_is_not_guessed(fly, assess_all):
     fleet = fly(at(198), as_of=date(2026, 3, 1))
-    fleet.histories[0].dates[100:] = np.datetime64("NaT")
+    fleet.histories[0].dates[100:] = np.datetime64("NaT", "s")
     (found,) = assess_all(fleet)
     assert (found.last_date, found.onset_date) == (None, None)
 

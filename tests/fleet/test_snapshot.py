@@ -42,7 +42,7 @@ def test_the_hash_follows_the_content_and_not_the_file():
         {"cycles": first.cycles + 1},
         {"values": first.values * (1 + 1e-15)},
         {"remaining_life": None},
-        {"dates": first.dates + 1},
+        {"dates": first.dates + np.timedelta64(1, "D")},
         {"shop_visits": (5,)},
         {"washes": (5,)},
         {"repairs": (5,)},

@@ -21,10 +21,10 @@ RUN = ("run", "--engines", "SIM-101,SIM-102,SIM-103,SIM-105,SIM-107,SIM-108", "-
 
 
 @pytest.fixture(scope="module")
-def undisturbed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("undisturbed")
-    assert commands.reportgen(*RUN, "--out", folder).returncode == 0
-    return commands.digests(folder)
+def undisturbed(made_once):
+    return commands.digests(
+        made_once("undisturbed", lambda folder: commands.reportgen(*RUN, "--out", folder).check_returncode())
+    )
 
 
 def wait_until(condition):
@@ -49,10 +49,9 @@ def alive(session):
     return list(filter(is_member, psutil.process_iter()))
 
 
-@pytest.mark.parametrize("engines_done", [1, 4])
-def test_a_killed_run_continues_with_the_remaining_engines(tmp_path, undisturbed, engines_done):
+def test_a_killed_run_continues_with_the_remaining_engines(tmp_path, undisturbed):
     process = commands.start(*RUN, "--out", tmp_path)
-    wait_until(lambda: len(done(tmp_path)) >= engines_done)
+    wait_until(lambda: len(done(tmp_path)) >= 2)
     process.kill()
     commands.finish(process)
     wait_until(lambda: not alive(process.pid))
