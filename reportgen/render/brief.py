@@ -145,7 +145,7 @@ class Phrases:
         _ = self._language.gettext
         if any(each.moved_too for each in event.partners):
             return _("Another engine on this aircraft moved too, which points to the aircraft or its air data.")
-        return _("No other engine on this aircraft moved.") if event.partners else ""
+        return _("No other engine on this aircraft moved with it.") if event.partners else ""
 
     def aircraft(self, found: Assessment, fittings: Sequence[Fitting] = ()) -> str:
         """`N701XA, position 1`, and a recent swap."""
