@@ -35,7 +35,8 @@ def fit_surface(terms: Floats, values: Floats) -> Floats:
 def robust_spread(values: Floats) -> Floats:
     """The standard deviation about zero of each column, outliers apart. Unlike a median it sees through rounding."""
     sizes = np.abs(values)
-    kept = sizes <= _TRIM * np.nanquantile(sizes, 0.8, axis=0) / 1.28
+    quantile = np.nanquantile if np.isnan(sizes).any() else np.quantile  # the first goes column by column
+    kept = sizes <= _TRIM * quantile(sizes, 0.8, axis=0) / 1.28
     spread: Floats = np.sqrt(np.where(kept, sizes**2, 0).sum(axis=0) / np.maximum(kept.sum(axis=0), 1))
     return spread
 
