@@ -33,7 +33,9 @@ def trial(folder, kill, seconds):
     finished = commands.finish(process)
     if kill is kill_run:
         finished = commands.reportgen(*RUN, "--out", folder)
-    return landed, finished.returncode == 0 and commands.digests(folder)
+    if finished.returncode:
+        print(finished.stderr)
+    return landed, commands.digests(folder) if finished.returncode == 0 else {}
 
 
 def main():
@@ -47,6 +49,8 @@ def main():
             identical = []
             while len(identical) < count:
                 landed, files = trial(Path(tempfile.mkdtemp(dir=scratch)), kill, seconds)
+                if files != expected:
+                    print("These differ:", *sorted({path for path, _ in files.items() ^ expected.items()}))
                 identical += [files == expected] * landed
             rows.append((name, count, sum(identical)))
     print_table(("Killed", "Trials", "Ended byte for byte as an undisturbed run"), rows)

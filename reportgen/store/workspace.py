@@ -40,7 +40,11 @@ class Workspace:
         changed = changed_files(self.folder, record)
         if edited := [name for name in changed if (self.folder / name).exists()]:
             raise InputError(f"{self.folder / edited[0]} changed since it was written. Give --replace to overwrite it.")
-        return None if changed or record.has_failures else record
+        if changed or record.has_failures:
+            return None
+        if (self.note("key") or run_id.encode()).startswith(run_id.encode()):
+            self._discard_work()  # left by a kill after the last file was moved
+        return record
 
     def require_room(self, names: Iterable[str]) -> None:
         """Refuse to write over anything that an earlier run did not write."""

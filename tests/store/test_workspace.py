@@ -117,6 +117,18 @@ def test_a_record_that_names_a_file_outside_the_run_is_refused(tmp_path):
     assert (tmp_path / "precious.txt").exists()
 
 
+@pytest.mark.parametrize(("key", "stays"), [(None, False), ("a", False), ("b", True)])
+def test_a_finished_run_clears_its_own_leftover_work_only(tmp_path, key, stays):
+    write_run(tmp_path, "a", OLD)
+    whole = digests(tmp_path)
+    with claim(tmp_path) as workspace:
+        if key:
+            workspace.begin(key)
+        workspace.keep_note("rows", b"1,2")
+    write_run(tmp_path, "a", OLD)
+    assert (digests(tmp_path) != whole) == stays
+
+
 def test_a_kill_while_work_is_discarded_never_leaves_a_part_to_resume_from(tmp_path, monkeypatch):
     def killed_midway(folder, **_):
         (folder / "notes/rows").unlink()
