@@ -43,7 +43,7 @@ def test_the_demo_runs_from_a_read_only_install_with_a_read_only_home(wheel, tmp
         path.chmod(0o555)
     program = "import reportgen.cli.main as cli; assert '/site/' in cli.__file__; cli.launch()"
     finished = subprocess.run(
-        [*outside.without_privileges(), sys.executable, "-c", program, "run", "--engines", "SIM-102,SIM-103"],
+        [*outside.without_privileges(), sys.executable, "-c", program, "run"],
         cwd=tmp_path,
         env=inherited | {"PYTHONPATH": str(site), "HOME": str(site), "TMPDIR": str(temporary)},
         capture_output=True,

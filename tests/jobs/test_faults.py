@@ -49,9 +49,10 @@ def alive(session):
     return list(filter(is_member, psutil.process_iter()))
 
 
-def test_a_killed_run_continues_with_the_remaining_engines(tmp_path, undisturbed):
+@pytest.mark.parametrize("engines_done", [1, 4])
+def test_a_killed_run_continues_with_the_remaining_engines(tmp_path, undisturbed, engines_done):
     process = commands.start(*RUN, "--out", tmp_path)
-    wait_until(lambda: len(done(tmp_path)) >= 2)
+    wait_until(lambda: len(done(tmp_path)) >= engines_done)
     process.kill()
     commands.finish(process)
     wait_until(lambda: not alive(process.pid))

@@ -17,7 +17,7 @@ def test_the_published_detector_gives_its_known_answers_and_every_report(public_
         *("--threshold", "0.023106834152995456", "--train", *nasa, "--out", tmp_path / "published"),
     )
     assert imported.returncode == 0, imported.stderr
-    finished = commands.reportgen("run", *nasa, "--model", tmp_path / "published", "--format", "html", "--out", out)
+    finished = commands.reportgen("run", *nasa, "--model", tmp_path / "published", "--out", out)
     assert finished.returncode == 0, finished.stderr
 
     scores = read_table(out / "results/scores.csv")
@@ -33,4 +33,4 @@ def test_the_published_detector_gives_its_known_answers_and_every_report(public_
     for method in ("shap", "lime", "ig"):
         explained = attributions[attributions.method == method][["engine", "cycle"]].drop_duplicates()
         assert explained.values.tolist() == flagged[["engine", "cycle"]].values.tolist()
-    assert len(list(out.glob("engines/*/report.html"))) == 100
+    assert [len(list(out.glob(f"engines/*/report.{end}"))) for end in ("html", "pdf")] == [100, 100]
